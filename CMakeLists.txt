@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.22)
+project(clkiln VERSION 0.1.0 DESCRIPTION "A compile cache for OpenCL" LANGUAGES C CXX)
+
+include(GNUInstallDirs)
+include(cmake/Conventions.cmake)
+include(cmake/Dependencies.cmake)
+
+# A folder uses only the folders before it.
+add_subdirectory(src/base)
+add_subdirectory(src/cl)
+add_subdirectory(src/key)
+add_subdirectory(src/store)
+add_subdirectory(src/engine)
+add_subdirectory(src/layer)
+add_subdirectory(src/cli)
+
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_TESTING "Build the tests, examples and benchmarks" ON)
+  if(BUILD_TESTING)
+    enable_testing()
+    add_subdirectory(tests)
+  endif()
+endif()
