@@ -1,0 +1,45 @@
+// Shared libraries: loading them, and telling one build of them from another.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace clkiln::base {
+
+/// A library that stays loaded for the life of the process.
+class Library {
+ public:
+  /// Throws std::runtime_error with the dynamic linker's reason.
+  explicit Library(const std::string& name);
+
+  /// Null if there is no such symbol.
+  [[nodiscard]] void* symbol(const char* name) const;
+
+  template <class Function>
+  void bind(Function& function, const char* name) const {
+    function = reinterpret_cast<Function>(symbol(name));
+  }
+
+ private:
+  void* handle_;
+};
+
+/// The path of the loaded library or program that holds `address`; empty if none does.
+std::string library_holding(const void* address);
+
+/// The paths of all the loaded libraries that `path`, itself loaded, links against at any depth.
+std::vector<std::string> dependencies_of(const std::string& path);
+
+/// Bytes that change whenever the file is rebuilt: a library's build id, taken from memory if it is
+/// loaded; else the size and a digest of the ELF tables and of blocks spread over the file, since
+/// reading all of a large driver takes as long as a compile. Empty if there is no such file.
+std::string fingerprint_of(const std::string& path);
+
+/// Whether the file is ELF and holds all that its tables describe.
+bool is_whole_elf(const std::string& path);
+
+/// The instruction sets that this processor and kernel allow, as text.
+std::string processor_features();
+
+}  // namespace clkiln::base

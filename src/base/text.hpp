@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace clkiln::base {
+
+template <class... Parts>
+std::string concat(const Parts&... parts) {
+  std::string all;
+  (all.append(std::string_view(parts)), ...);
+  return all;
+}
+
+std::string_view trim(std::string_view text);
+std::string lower(std::string_view text);
+std::string upper(std::string_view text);
+/// The non-empty pieces between any of `separators`.
+std::vector<std::string_view> split(std::string_view text, std::string_view separators);
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+inline bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+/// `text` on one line, with control characters spelt out, so that it cannot steer a terminal or
+/// forge a line of a log.
+std::string printable(std::string_view text);
+
+/// The candidate that `word` is most likely a typing mistake for, or nothing.
+std::string_view closest(std::string_view word, const std::vector<std::string_view>& candidates);
+
+}  // namespace clkiln::base

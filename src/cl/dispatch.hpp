@@ -1,0 +1,36 @@
+// The one seam to OpenCL. The engine calls only through a table that it is handed.
+#pragma once
+
+#include <CL/cl_icd.h>
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace clkiln::cl {
+
+/// Entries that the loader or driver lacks are null.
+using Dispatch = cl_icd_dispatch;
+
+/// The functions of the ICD loader, libOpenCL.so.1, which is loaded if need be. Throws
+/// std::runtime_error if there is none.
+const Dispatch& open_loader();
+
+/// "CL_INVALID_VALUE", or the number for a code without a name.
+std::string status_name(cl_int status);
+
+/// A call that had no reason to fail did.
+class Error : public std::runtime_error {
+ public:
+  Error(std::string_view call, cl_int status);
+  [[nodiscard]] cl_int status() const { return status_; }
+
+ private:
+  cl_int status_;
+};
+
+inline void check(std::string_view call, cl_int status) {
+  if (status != CL_SUCCESS) throw Error(call, status);
+}
+
+}  // namespace clkiln::cl

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/environment.hpp"
+#include "base/mutex.hpp"
+#include "cl/dispatch.hpp"
+#include "cl/quirks.hpp"
+
+namespace clkiln::cl {
+
+/// All about a device and its driver that bears on compiled code, and nothing that tells twin
+/// cards or twin machines apart.
+struct Identity {
+  struct Fact {
+    std::string name;   ///< "device", "driver version", "driver file", "variable" and so on.
+    std::string label;  ///< Which file or variable.
+    std::string value;
+  };
+
+  std::string platform_name;
+  std::string device_name;
+  std::vector<Fact> facts;
+  const Quirks* quirks = nullptr;
+  std::string driver_library;  ///< Its path; empty if it could not be found.
+  /// The variables that change this driver's code, as they were when it was first met.
+  base::Environment variables;
+};
+
+/// Throws Error. A sub-device has its parent's identity.
+Identity identify(const Dispatch& cl, cl_device_id device);
+
+/// The present values of the variables that change a driver's code.
+base::Environment code_variables(const Quirks& quirks);
+
+/// Every device of every platform.
+std::vector<cl_device_id> all_devices(const Dispatch& cl);
+
+/// Identifies each device once. Thread-safe.
+class Identities {
+ public:
+  explicit Identities(const Dispatch& cl) : cl_(cl) {}
+  std::shared_ptr<const Identity> of(cl_device_id device);
+
+ private:
+  const Dispatch& cl_;
+  base::Mutex mutex_;
+  std::map<cl_device_id, std::shared_ptr<const Identity>> known_;  // Root devices never go away.
+};
+
+}  // namespace clkiln::cl

@@ -1,0 +1,29 @@
+// Turning a compiled program into an entry, at once or in the helper.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cl/identity.hpp"
+#include "key/recipe.hpp"
+#include "store/entry.hpp"
+
+namespace clkiln::engine {
+
+/// An entry with all but the binary. Cheap on every driver. Throws cl::Error.
+store::Entry describe(const cl::Dispatch& cl, cl_program program, cl_device_id device,
+                      const cl::Identity& identity, const key::Recipe& recipe, key::Key key,
+                      base::Duration compile_time);
+
+/// The payload of a capture task.
+struct PendingCapture {
+  key::Recipe recipe;
+  std::vector<std::string> input_binaries;  ///< Of a link.
+  store::Entry entry;                       ///< As the build that missed described itself.
+};
+
+std::string encode_capture(const PendingCapture& capture);
+/// Throws base::FormatError.
+PendingCapture decode_capture(std::string_view payload, const base::Digest& key);
+
+}  // namespace clkiln::engine

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "key/recipe.hpp"
+
+namespace clkiln::key {
+
+/// Follows the recipe's includes from the present working folder, into every place where any
+/// driver could look. Throws Bypass.
+Includes scan_includes(const Recipe& recipe, bool keep_content);
+
+/// Whether a new scan finds what the recipe holds.
+bool includes_unchanged(const Recipe& recipe);
+
+}  // namespace clkiln::key

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/bytes.hpp"
+#include "base/settings.hpp"
+#include "cl/identity.hpp"
+#include "key/recipe.hpp"
+
+namespace clkiln::key {
+
+/// One thing that a key depends on. Only `name` and `digest` go into the key.
+struct Field {
+  /// "kind", "namespace", "source", "il", "options", "constants", "embedded header", "header",
+  /// "includes", "working folder", "input", or the name of a fact of the device's identity.
+  std::string name;
+  std::string label;  ///< Which header, file or variable.
+  base::Digest digest{};
+  std::string text;  ///< The value for people, cut short if it is long; never source.
+};
+
+struct Key {
+  base::Digest digest{};
+  std::vector<Field> fields;
+};
+
+/// Scans the includes and applies the settings. Keeps the headers' content if `record` is on.
+/// Throws Bypass.
+void resolve(Recipe& recipe, const base::Settings& settings);
+
+/// For a resolved recipe; reads no file. Throws Bypass.
+Key key_of(const Recipe& recipe, const cl::Identity& device);
+
+/// The same on any two devices that share entries.
+base::Digest fingerprint_of(const cl::Identity& device);
+
+void write_fields(base::Writer& writer, const std::vector<Field>& fields);
+std::vector<Field> read_fields(base::Reader& reader);
+
+}  // namespace clkiln::key

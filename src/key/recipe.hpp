@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/bytes.hpp"
+#include "base/digest.hpp"
+
+namespace clkiln::key {
+
+/// The OpenCL call that a recipe stands for.
+enum class Kind { kBuild, kCompile, kLink };
+
+std::string_view name_of(Kind kind);
+
+/// A header handed to clCompileProgram.
+struct EmbeddedHeader {
+  std::string name;
+  std::string text;
+};
+
+/// One place where a driver could look for a header.
+struct Lookup {
+  std::string path;                    ///< A relative one starts from the working folder.
+  std::optional<base::Digest> digest;  ///< Nothing if no file is there.
+  std::string content;                 ///< Only if the scan was asked to keep it.
+};
+
+/// What a program's includes led to.
+struct Includes {
+  std::vector<Lookup> lookups;
+  /// Covers which file each directive found in each place, and its content, but no path.
+  base::Digest digest{};
+  /// Paths reach the code, through __FILE__ or debug information: the headers may not be moved.
+  bool paths_matter = false;
+};
+
+/// All that a compile depends on but the device.
+struct Recipe {
+  Kind kind = Kind::kBuild;
+  bool is_il = false;
+  std::string text;  ///< Source or IL; empty for a link.
+  std::optional<std::string> options;
+  std::map<std::uint32_t, std::string> constants;  ///< Specialization constants by id.
+  std::vector<EmbeddedHeader> headers;
+  std::vector<std::shared_ptr<const Recipe>> inputs;  ///< Of a link; each is resolved.
+
+  // `resolve` fills in the rest. From then on the key needs no file and no setting.
+  std::string name_space;
+  std::optional<std::string> keyed_options;  ///< With the paths below base_dir taken out.
+  std::string working_folder;
+  Includes includes;
+};
+
+using RecipePtr = std::shared_ptr<const Recipe>;
+
+/// Whether the outcome is an executable, not an object or a library.
+bool makes_executable(const Recipe& recipe);
+
+/// The encoding is part of the formats that hold a recipe. `read_recipe` throws base::FormatError.
+void write_recipe(base::Writer& writer, const Recipe& recipe);
+Recipe read_recipe(base::Reader& reader);
+
+}  // namespace clkiln::key

@@ -1,0 +1,74 @@
+// The disk tier: files named by a digest, spread over 256 shards, within a size limit.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.hpp"
+#include "store/entry.hpp"
+#include "store/folder.hpp"
+
+namespace clkiln::store {
+
+/// The kinds of file that the tier holds. All count towards its size and are evicted alike.
+enum class Item {
+  kEntry,
+  kRecording,
+  kRefusal,  ///< Notes that the driver refused a key's binary.
+};
+
+struct Stored {
+  Item item = Item::kEntry;
+  base::Digest key{};
+  std::uint64_t size = 0;
+  base::Time last_used;
+};
+
+struct Removed {
+  std::uint64_t entries = 0;
+  std::uint64_t bytes = 0;  ///< Of items of every kind.
+};
+
+/// Any number of threads and processes may share one. Failures are std::system_error.
+class Disk {
+ public:
+  /// A `max_size` of 0 is no limit.
+  Disk(Folder folder, std::uint64_t max_size) : folder_(std::move(folder)), max_size_(max_size) {}
+
+  [[nodiscard]] const Folder& folder() const { return folder_; }
+  [[nodiscard]] std::string path_of(Item item, const base::Digest& key) const;
+
+  /// Whether reading an item counts as using it, which puts off its eviction.
+  enum class Use { kNo, kYes };
+
+  /// Throws base::FormatError for a file that others can write, or that is past kMaxEntrySize.
+  [[nodiscard]] std::optional<std::string> read(Item item, const base::Digest& key, Use use) const;
+  [[nodiscard]] bool contains(Item item, const base::Digest& key) const;
+  /// Evicts to make room, by looking at a bounded sample of the cache. Throws std::length_error
+  /// for an item that is larger than the whole cache may be.
+  void write(Item item, const base::Digest& key, std::string_view bytes) const;
+  bool remove(Item item, const base::Digest& key) const;
+
+  /// Null if there is none. Throws base::FormatError for a damaged one.
+  [[nodiscard]] EntryPtr read_entry(const base::Digest& key, Use use) const;
+  void write_entry(const Entry& entry) const;
+
+  // These scan the whole cache: they are for commands, never for a build.
+
+  [[nodiscard]] std::vector<Stored> list() const;
+  /// Removes what was last used before `used_before`, then the least recently used until at most
+  /// `size` bytes are left.
+  Removed prune(std::uint64_t size, base::Time used_before = {}) const;
+
+ private:
+  [[nodiscard]] std::vector<Stored> list_shard(std::size_t shard) const;
+  void evict(const base::Digest& newest) const;
+
+  Folder folder_;
+  std::uint64_t max_size_;
+};
+
+}  // namespace clkiln::store

@@ -1,0 +1,42 @@
+// An entry: a binary, and all that the binary forgets. docs/formats.md gives the layout.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/packed.hpp"
+#include "base/time.hpp"
+#include "cl/program.hpp"
+#include "key/key.hpp"
+
+namespace clkiln::store {
+
+/// For the file, and for each part of it once unpacked.
+inline constexpr std::size_t kMaxEntrySize = std::size_t{512} << 20;
+
+struct Entry {
+  key::Key key;
+  key::Kind kind = key::Kind::kBuild;
+  std::string device_name;
+  base::Time created;
+  base::Duration compile_time{};
+  /// False once it has come from a remote or a bundle: a host signs only its own work.
+  bool compiled_here = true;
+
+  cl::Answer log;
+  cl_program_binary_type binary_type = CL_PROGRAM_BINARY_TYPE_NONE;
+  std::vector<cl::KernelFacts> kernels;  ///< Of an executable.
+
+  base::Packed binary;        ///< As the driver gave it.
+  base::Packed machine_code;  ///< Loads faster than `binary`, where the helper could make it.
+};
+
+using EntryPtr = std::shared_ptr<const Entry>;
+
+/// Throws std::length_error past kMaxEntrySize.
+std::string encode_entry(const Entry& entry);
+/// Throws base::FormatError for any damage, and for the entry of another key.
+Entry decode_entry(std::string_view bytes, const base::Digest& key);
+
+}  // namespace clkiln::store

@@ -1,0 +1,93 @@
+// What happened to each build. Processes append to it without a lock; `stats` and `explain` read
+// it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/time.hpp"
+#include "key/key.hpp"
+#include "store/folder.hpp"
+
+namespace clkiln::store {
+
+enum class Outcome {
+  kHit,
+  kMiss,
+  kBypass,
+  kError,  ///< A fault of the cache. It is recorded beside the build's own outcome.
+};
+enum class Tier { kNone, kMemory, kDisk, kRemote };
+
+std::string_view name_of(Outcome outcome);
+std::string_view name_of(Tier tier);
+
+/// The ids of what is known about a miss beyond its key.
+namespace misses {
+inline constexpr std::string_view kFailed = "build-failed";
+inline constexpr std::string_view kPending = "capture-pending";
+inline constexpr std::string_view kDamaged = "damaged-entry";
+inline constexpr std::string_view kRefused = "refused-entry";
+inline constexpr std::string_view kRecache = "recache";
+inline constexpr std::string_view kReadOnly = "read-only";
+inline constexpr std::string_view kHeaderChanged = "header-changed-during-compile";
+inline constexpr std::string_view kOtherDevice = "other-device-missed";
+}  // namespace misses
+
+/// One build for one key. Twin devices share an event.
+struct Event {
+  base::Time time;
+  std::string run;  ///< Shared by all the processes of one `clkiln run`; else by one process.
+  std::string application;
+  Outcome outcome = Outcome::kMiss;
+  Tier tier = Tier::kNone;
+  key::Kind kind = key::Kind::kBuild;
+  std::string device_name;
+  std::string kernels;  ///< Their names, separated by ";", cut short if they are many.
+  /// Zero for a bypass. Only a miss has the fields: a hit's are in its entry.
+  key::Key key;
+  base::Duration elapsed{};       ///< As the application saw it.
+  base::Duration compile_time{};  ///< Of this compile, or of the one that a hit saved.
+  std::string reason;             ///< A bypass's id, or one of `misses`.
+  std::string detail;
+};
+
+struct Totals {
+  base::Time since;                               ///< When the counters were last zeroed.
+  std::map<std::string, std::uint64_t> hits;      ///< By tier.
+  std::map<std::string, std::uint64_t> bypassed;  ///< By reason.
+  std::uint64_t misses = 0;
+  std::uint64_t errors = 0;
+  base::Duration saved{};
+};
+
+std::uint64_t sum_of(const std::map<std::string, std::uint64_t>& counts);
+
+std::string encode_event(const Event& event);
+/// Passes over damaged records.
+std::vector<Event> decode_events(std::string_view bytes);
+
+/// Failures are std::system_error.
+class Journal {
+ public:
+  /// Events are kept in two segments of about this size. Older ones live on in the totals.
+  static constexpr std::uint64_t kSegmentSize = std::uint64_t{2} << 20;
+
+  explicit Journal(Folder folder) : folder_(std::move(folder)) {}
+
+  void append(const Event& event) const;
+  /// Oldest first.
+  [[nodiscard]] std::vector<Event> events() const;
+  [[nodiscard]] Totals totals() const;
+  /// Sets the totals to zero, and keeps the events.
+  void zero() const;
+
+ private:
+  void rotate() const;
+
+  Folder folder_;
+};
+
+}  // namespace clkiln::store

@@ -1,0 +1,69 @@
+// Work that waits for the helper. Each task is a file with all that it needs, so that `flush` or a
+// later run can take it up.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/process.hpp"
+#include "base/time.hpp"
+#include "store/folder.hpp"
+
+namespace clkiln::store {
+
+enum class Chore { kCapture, kMachineCode, kUpload };
+
+std::string_view name_of(Chore chore);
+
+/// There is at most one task for each chore and key.
+struct TaskId {
+  Chore chore = Chore::kCapture;
+  base::Digest key{};
+
+  auto operator<=>(const TaskId&) const = default;
+};
+
+/// "<key>.<chore>": the file's name, and the helper's argument.
+std::string name_of(const TaskId& id);
+std::optional<TaskId> task_id_from(std::string_view name);
+
+struct Task {
+  TaskId id;
+  std::string run;
+  base::ProcessId owner;  ///< The process that asked for it.
+  base::Time created;
+  base::Time due;  ///< Not to be started before this while the owner runs.
+  /// The owner's variables that choose and steer a driver, and its settings. Never a secret.
+  base::Environment environment;
+  std::string payload;  ///< The chore's own.
+};
+
+std::string encode_task(const Task& task);
+/// Throws base::FormatError.
+Task decode_task(std::string_view bytes);
+
+/// Failures are std::system_error.
+class Queue {
+ public:
+  static constexpr std::size_t kMaxTasks = 4096;
+  /// An older task is dropped undone.
+  static constexpr base::Duration kMaxAge = std::chrono::hours(7 * 24);
+
+  explicit Queue(Folder folder) : folder_(std::move(folder)) {}
+
+  /// Replaces a task with the same id. Throws std::length_error if the queue is full.
+  void add(const Task& task) const;
+  [[nodiscard]] bool contains(const TaskId& id) const;
+  /// Throws base::FormatError for a damaged task.
+  [[nodiscard]] std::optional<Task> read(const TaskId& id) const;
+  void remove(const TaskId& id) const;
+  [[nodiscard]] std::vector<TaskId> list() const;
+
+ private:
+  [[nodiscard]] std::string path_of(const TaskId& id) const;
+
+  Folder folder_;
+};
+
+}  // namespace clkiln::store
