@@ -1,0 +1,78 @@
+"""The drivers that tests run on, and the environment that selects each alone."""
+
+from pathlib import Path
+
+from .locations import PREFIXES, SUPPORT, Missing
+
+GPU_DRIVERS = {"nvidia"}
+
+# Variables that make the fake driver introduce itself as another.
+POSE_AS_POCL = {
+    "FAKECL_PLATFORM": "Portable Computing Language",
+    "FAKECL_VENDOR": "The pocl project",
+    "FAKECL_VERSION": "OpenCL 3.0 PoCL 3.1",
+    "FAKECL_DEVICES": "pthread-fake:cpu",
+}
+POSE_AS_AMD = {
+    "FAKECL_PLATFORM": "AMD Accelerated Parallel Processing",
+    "FAKECL_VENDOR": "Advanced Micro Devices, Inc.",
+    "FAKECL_VENDOR_ID": "0x1002",
+    "FAKECL_DEVICES": "gfx1030:gpu",
+}
+POSE_AS_OPENCL_1_2 = {"FAKECL_VERSION": "OpenCL 1.2 fake"}
+
+_SYSTEM_VENDORS = Path("/etc/OpenCL/vendors")
+
+
+def _named_in(icd_file: Path) -> str:
+    if not icd_file.exists():
+        raise Missing(f"{icd_file} does not exist; run scripts/setup")
+    return icd_file.read_text().strip()
+
+
+def _oclgrind() -> str:
+    for library in Path("/usr/lib").glob("oclgrind/liboclgrind-rt-icd.so"):
+        return str(library)
+    raise Missing("Oclgrind is not installed; run scripts/setup")
+
+
+def _nvidia() -> str:
+    if not Path("/dev/nvidiactl").exists():
+        raise Missing("there is no NVIDIA GPU")
+    return "libnvidia-opencl.so.1"
+
+
+_LIBRARIES = {
+    "fake": lambda: str(SUPPORT / "libfake_driver.so"),
+    "fake-rebuilt": lambda: str(SUPPORT / "libfake_driver_rebuilt.so"),
+    "pocl": lambda: _named_in(_SYSTEM_VENDORS / "pocl.icd"),
+    "pocl7": lambda: _named_in(PREFIXES / "pocl7/etc/OpenCL/vendors/pocl.icd"),
+    "intel": lambda: _named_in(PREFIXES / "intel/etc/OpenCL/vendors/intel-ocl-cpu.icd"),
+    "rusticl": lambda: _named_in(_SYSTEM_VENDORS / "rusticl.icd"),
+    "oclgrind": _oclgrind,
+    "nvidia": _nvidia,
+}
+
+_VARIABLES = {
+    "intel": {"LD_LIBRARY_PATH": str(PREFIXES / "intel/lib")},
+    "rusticl": {"RUSTICL_ENABLE": "llvmpipe"},
+}
+
+
+def library(name: str) -> str:
+    """What the driver's .icd file says."""
+    return _LIBRARIES[name]()
+
+
+def variables(name: str) -> dict[str, str]:
+    """What the driver needs in the environment."""
+    return _VARIABLES.get(name, {})
+
+
+def cache_variables(folder: Path) -> dict[str, str]:
+    """Puts every driver's own cache below one folder."""
+    return {
+        "POCL_CACHE_DIR": str(folder / "pocl"),
+        "CUDA_CACHE_PATH": str(folder / "cuda"),
+        "MESA_SHADER_CACHE_DIR": str(folder / "mesa"),
+    }

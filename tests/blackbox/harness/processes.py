@@ -1,0 +1,74 @@
+"""Waiting for processes, and finding the ones that a test left behind."""
+
+import contextlib
+import ctypes
+import os
+import signal
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+# Generous, since only a failing test waits this long.
+TIMEOUT = 180.0
+
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def wait_until(condition: Callable[[], object], what: str, timeout: float = TIMEOUT) -> None:
+    deadline = time.monotonic() + timeout
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {timeout} s for {what}")
+        time.sleep(0.02)
+
+
+class Gate:
+    """A point where the probe (gate=PATH) or the fake driver (gate:PATH) waits for the test."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.reached = Path(f"{path}.reached")
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def wait(self) -> None:
+        """Returns once a process has arrived at the gate."""
+        wait_until(self.reached.exists, f"a process to reach {self.path}")
+
+    def open(self) -> None:
+        self.path.touch()
+
+
+def adopt_orphans() -> None:
+    """Keeps detached helpers among this process's descendants, where they can be found."""
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def _read(pid: int, name: str) -> bytes:
+    try:
+        return Path(f"/proc/{pid}/{name}").read_bytes()
+    except OSError:
+        return b""
+
+
+def descendants_mentioning(text: str) -> list[int]:
+    """This process's living descendants that have `text` in their environment."""
+    children: dict[int, list[int]] = {}
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+        if fields := _read(pid, "stat").rpartition(b")")[2].split():
+            children.setdefault(int(fields[1]), []).append(pid)
+    descendants = list(children.get(os.getpid(), []))
+    for pid in descendants:
+        descendants.extend(children.get(pid, []))
+    return [pid for pid in descendants if os.fsencode(text) in _read(pid, "environ")]
+
+
+def end_descendants_mentioning(text: str) -> None:
+    while pids := descendants_mentioning(text):
+        for pid in pids:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        for pid in pids:
+            with contextlib.suppress(ChildProcessError):
+                os.waitpid(pid, 0)

@@ -1,0 +1,29 @@
+# What tests put around the product. docs/testing.md says how to steer each.
+
+set(CLKILN_SUPPORT_DIR "${PROJECT_BINARY_DIR}/support")
+set(CLKILN_SUPPORT_DIR "${CLKILN_SUPPORT_DIR}" PARENT_SCOPE)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CLKILN_SUPPORT_DIR}")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CLKILN_SUPPORT_DIR}")
+include_directories("${PROJECT_SOURCE_DIR}/tests")
+link_libraries(clkiln_dep_opencl Threads::Threads)
+
+add_library(compile_counter MODULE compile_counter.cpp)
+
+file(GLOB sources CONFIGURE_DEPENDS fake_driver/*.cpp)
+add_library(fake_driver_code OBJECT ${sources})
+
+# The same driver twice, told apart by nothing but the build id.
+add_library(fake_driver MODULE $<TARGET_OBJECTS:fake_driver_code>)
+target_link_options(fake_driver PRIVATE LINKER:--build-id=0x0101010101010101)
+add_library(fake_driver_rebuilt MODULE $<TARGET_OBJECTS:fake_driver_code>)
+target_link_options(fake_driver_rebuilt PRIVATE LINKER:--build-id=0x0202020202020202)
+
+file(GLOB sources CONFIGURE_DEPENDS probe/*.cpp)
+add_executable(probe ${sources})
+target_link_libraries(probe PRIVATE OpenCL::OpenCL)
+
+add_custom_target(support)
+foreach(target compile_counter fake_driver fake_driver_rebuilt probe)
+  clkiln_link_runtime_statically(${target})
+  add_dependencies(support ${target})
+endforeach()

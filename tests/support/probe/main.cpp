@@ -1,0 +1,151 @@
+// An OpenCL application that knows nothing of clkiln. Its arguments are steps, "name" or
+// "name=value", which it takes in order; docs/testing.md lists them.
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <iostream>
+#include <stdexcept>
+#include <thread>
+
+#include "support/gate.hpp"
+#include "support/probe/job.hpp"
+#include "support/probe/report.hpp"
+#include "support/text.hpp"
+
+namespace probe {
+namespace {
+
+// Steps that shape the builds after them.
+bool configure(Job& job, const std::string& step, const std::string& value) {
+  if (step == "options") {
+    job.options = value;
+  } else if (step == "null-options") {
+    job.options.reset();
+  } else if (step == "devices") {
+    job.devices = value;
+  } else if (step == "contexts") {
+    job.contexts = std::stoi(value);
+  } else if (step == "threads") {
+    job.threads = std::stoi(value);
+  } else if (step == "programs") {
+    job.programs = std::stoi(value);
+  } else if (step == "variant") {
+    job.variant = std::stoi(value);
+  } else if (step == "variant-per-thread") {
+    job.variant_per_thread = true;
+  } else if (step == "local-size") {
+    job.local_size = std::stoul(value);
+  } else if (step == "launch") {
+    job.launch = value != "0";
+  } else if (step == "print") {
+    job.print = value != "0";
+  } else {
+    return false;
+  }
+  return true;
+}
+
+bool start_build(Job job, const std::string& step, const std::string& value) {
+  job.link = step == "link";
+  job.files = job.link ? support::split(value, ",") : std::vector{value};
+  if (step == "build" || step == "link") {
+    run(job);
+  } else if (step == "background") {
+    std::thread(run, job).detach();
+  } else {
+    return false;
+  }
+  return true;
+}
+
+pid_t checked_fork() {
+  const pid_t child = ::fork();
+  if (child < 0) throw std::runtime_error("cannot fork");
+  return child;
+}
+
+// Returns in the child, which takes the remaining steps. The parent ends as the child does.
+void continue_in_child() {
+  const pid_t child = checked_fork();
+  if (child == 0) return;
+  int status = 0;
+  ::waitpid(child, &status, 0);
+  std::exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+}
+
+// Leaves a child that holds what it inherited, except the standard streams, until the gate opens.
+void leave_idle_child(const std::string& gate) {
+  if (checked_fork() != 0) return;
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) ::close(stream);
+  support::wait_at_gate(gate);
+  ::_exit(0);
+}
+
+void report_usage() {
+  const auto count = [](const char* folder) {
+    return std::distance(std::filesystem::directory_iterator(folder), {});
+  };
+  const auto pages = support::split(support::read_text("/proc/self/statm").value_or(""), " ");
+  siginfo_t child{};
+  const bool has_child = ::waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0;
+  Report()
+      .number("pid", ::getpid())
+      .number("resident_bytes", std::stoll(pages.at(1)) * ::getpagesize())
+      .number("descriptors", count("/proc/self/fd"))
+      .number("threads", count("/proc/self/task"))
+      .number("has_child", has_child ? 1 : 0)
+      .print();
+}
+
+// Steps that act on the process.
+bool control(const std::string& step, const std::string& value) {
+  if (step == "gate") {
+    support::wait_at_gate(value);
+  } else if (step == "await") {
+    while (!std::filesystem::exists(value)) ::usleep(5000);
+  } else if (step == "chdir") {
+    std::filesystem::current_path(value);
+  } else if (step == "fork") {
+    continue_in_child();
+  } else if (step == "idle-child") {
+    leave_idle_child(value);
+  } else if (step == "usage") {
+    report_usage();
+  } else if (step == "_exit") {
+    ::_exit(0);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void take_steps(char** steps) {
+  Job job;
+  for (; *steps != nullptr; ++steps) {
+    const std::string argument = *steps;
+    const size_t equals = argument.find('=');
+    const std::string step = argument.substr(0, equals);
+    const std::string value = equals == std::string::npos ? "" : argument.substr(equals + 1);
+    if (step == "exec") {
+      ::execvp(steps[1], steps + 1);
+      throw std::runtime_error("cannot exec");
+    }
+    if (!configure(job, step, value) && !start_build(job, step, value) && !control(step, value)) {
+      throw std::runtime_error("unknown step: " + argument);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace probe
+
+int main(int /*argc*/, char** argv) try {
+  probe::take_steps(argv + 1);
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << "probe: " << error.what() << '\n';
+  return 1;
+}
