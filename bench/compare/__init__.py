@@ -1,0 +1,1 @@
+"""Times clkiln beside the other caches. scripts/bench runs it."""

@@ -1,0 +1,111 @@
+"""Times clkiln beside the other caches, and prints a table and the targets for each driver."""
+
+import argparse
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Collection
+from contextlib import ExitStack
+from dataclasses import asdict
+from pathlib import Path
+
+from . import chart, host, report
+from .rig import Rig, Tools
+from .schedule import Plan, measure_all
+from .table import COLUMNS, ROWS, Results
+from .targets import judge
+
+JSON_VERSION = 1
+
+
+def names_from(known: Collection[str]) -> Callable[[str], list[str]]:
+    def parse(text: str) -> list[str]:
+        given = text.split(",")
+        if unknown := [name for name in given if name not in known]:
+            raise argparse.ArgumentTypeError(f"{unknown[0]!r} is not one of {', '.join(known)}")
+        return [name for name in known if name in given]
+
+    return parse
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    add = parser.add_argument
+    add(
+        "--driver",
+        action="append",
+        metavar="ICD",
+        help="an .icd file or a driver's library; may be repeated (default: PoCL)",
+    )
+    add("--rows", type=names_from(ROWS), default=list(ROWS), help=f"some of {','.join(ROWS)}")
+    add(
+        "--columns",
+        type=names_from(COLUMNS),
+        default=list(COLUMNS),
+        help=f"some of {','.join(COLUMNS)}",
+    )
+    add("--repeats", type=count, default=15, metavar="N", help="runs of each cell (default: 15)")
+    add("--slow-repeats", type=count, default=3, metavar="N", help="of one that compiles (3)")
+    add("--python", default="/usr/bin/python3", help="the Python that has OpenCV and PyOpenCL")
+    add(
+        "--load",
+        action="append",
+        type=Path,
+        default=[],
+        metavar="FILE",
+        help="start from an earlier run's JSON, and measure only a --driver that is given",
+    )
+    add("--json", type=Path, metavar="FILE", help="write all figures and verdicts as JSON")
+    add("--chart", type=Path, metavar="FILE", help="draw the GEMM row as SVG")
+    add("--page", type=Path, metavar="FILE", help="renew the tables in this Markdown page")
+    return parser.parse_args()
+
+
+def measure(arguments: argparse.Namespace, drivers: list[str]) -> list[Results]:
+    plan = Plan(arguments.rows, arguments.columns, arguments.repeats, arguments.slow_repeats)
+    host.adopt_orphans()
+    all_results = []
+    for driver in drivers:
+        with ExitStack() as stack:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="clkiln-bench-")))
+            wants_redis = "redis" in plan.columns
+            redis = stack.enter_context(host.redis_server(folder)) if wants_redis else None
+            tools = Tools(Path(os.environ["BUILD_DIR"]).resolve(), arguments.python, redis)
+            all_results.append(measure_all(Rig(tools, driver, folder), plan))
+    return all_results
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    loaded = [
+        Results.from_json(data)
+        for path in arguments.load
+        for data in json.loads(path.read_text())["drivers"]
+    ]
+    drivers = arguments.driver or ([] if loaded else ["/etc/OpenCL/vendors/pocl.icd"])
+    measured = measure(arguments, drivers)
+    renewed = {report.name_of(results) for results in measured}
+    all_results = [old for old in loaded if report.name_of(old) not in renewed] + measured
+
+    print("\n".join(map(report.section, all_results)), end="")
+    if arguments.json:
+        data = [asdict(r) | {"targets": list(map(asdict, judge(r)))} for r in all_results]
+        arguments.json.write_text(json.dumps({"version": JSON_VERSION, "drivers": data}) + "\n")
+    if arguments.chart:
+        arguments.chart.write_text(chart.draw(all_results))
+    if arguments.page:
+        arguments.page.write_text(report.with_sections(arguments.page.read_text(), all_results))
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (host.RunError, OSError, ValueError) as error:
+        sys.exit(f"scripts/bench: {error}")

@@ -1,0 +1,64 @@
+"""The results as Markdown, for a terminal and for the manual."""
+
+import re
+
+from .table import COLUMNS, ROWS, Figure, Results
+from .targets import judge
+
+SHORT_NAMES = {"NVIDIA": "NVIDIA", "Intel": "Intel", "Portable Computing Language": "PoCL"}
+
+
+def name_of(results: Results) -> str:
+    return next((v for k, v in SHORT_NAMES.items() if k in results.platform), results.platform)
+
+
+def rounded(value: float, like: float) -> str:
+    """`value` with the decimals that give `like` three digits."""
+    return f"{value:,.{0 if like >= 100 else 1 if like >= 10 else 2}f}"
+
+
+def cell(figure: Figure) -> str:
+    spread = f" ±{rounded(figure.spread, figure.median)}" if figure.runs > 1 else ""
+    return rounded(figure.median, figure.median) + spread
+
+
+def markdown_table(lines: list[list[str]], *, numbers: bool) -> str:
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    right = [numbers and index > 0 for index in range(len(widths))]
+    rule = ["-" * (width - 1) + "-:"[r] for width, r in zip(widths, right, strict=True)]
+    padded = (
+        (t.rjust(w) if r else t.ljust(w) for t, w, r in zip(line, widths, right, strict=True))
+        for line in [lines[0], rule, *lines[1:]]
+    )
+    return "\n".join(f"| {' | '.join(line)} |" for line in padded)
+
+
+def section(results: Results) -> str:
+    rows = results.figures
+    columns = [name for name in COLUMNS if any(name in cells for cells in rows.values())]
+    counts = [quantities["ms"].runs for cells in rows.values() for quantities in cells.values()]
+    times = [["ms", *(COLUMNS[name].title for name in columns)]] + [
+        [ROWS[row].title, *(cell(cells[name]["ms"]) if name in cells else "" for name in columns)]
+        for row, cells in rows.items()
+    ]
+    verdicts = [["target", "measured", "verdict"]] + [
+        [verdict.target, verdict.measured, verdict.state] for verdict in judge(results)
+    ]
+    parts = [
+        f"### {name_of(results)}",
+        f"{results.device}, driver {results.version}. Host: {results.host}, load {results.load}.\n"
+        f"{min(counts, default=0)} to {max(counts, default=0)} runs of each cell.",
+        markdown_table(times, numbers=True),
+        markdown_table(verdicts, numbers=False),
+        *(f"Not measured: {ROWS[row].title} ({why})." for row, why in results.left_out.items()),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def with_sections(page: str, all_results: list[Results]) -> str:
+    """`page` with each driver's section between the marks that bear the driver's name."""
+    for results in all_results:
+        begin, end = (f"<!-- {mark} {name_of(results)} -->" for mark in ("begin", "end"))
+        if found := re.search(f"{re.escape(begin)}.*?{re.escape(end)}", page, re.DOTALL):
+            page = page.replace(found[0], f"{begin}\n{section(results)}{end}")
+    return page

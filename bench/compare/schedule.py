@@ -1,0 +1,93 @@
+"""The order of the runs: caches are filled side by side, and timed runs take turns alone."""
+
+import os
+import random
+import sys
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from . import host
+from .rig import Rig
+from .table import COLUMNS, ROWS, Column, Figure, Results, Row
+
+
+@dataclass(frozen=True)
+class Plan:
+    rows: list[str]
+    columns: list[str]
+    repeats: int
+    slow_repeats: int
+
+    def cells(self) -> list[tuple[Row, Column]]:
+        return [
+            (ROWS[row], COLUMNS[column])
+            for row in self.rows
+            for column in self.columns
+            if column in ROWS[row].columns
+        ]
+
+
+def progress(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def measure_all(rig: Rig, plan: Plan) -> Results:
+    results = Results(
+        *(rig.facts[fact] for fact in ("platform", "device", "version")), host.describe()
+    )
+    samples: dict[tuple[str, str], list[dict[str, float]]] = defaultdict(list)
+
+    def attempt(step: Callable[[Row, Column], None], row: Row, column: Column) -> None:
+        if row.name in results.left_out:
+            return
+        try:
+            step(row, column)
+        except host.RunError as error:
+            results.left_out[row.name] = str(error)
+            progress(f"{row.title}: {error}")
+
+    def start(row: Row, column: Column) -> None:
+        rig.prepare(row)
+        rig.fill(row, column)
+
+    def take_sample(row: Row, column: Column) -> None:
+        samples[row.name, column.name].append(rig.measure(row, column))
+
+    progress(f"{results.platform}: filling the caches")
+    firsts = [(ROWS[row], COLUMNS["disk"]) for row in plan.rows]
+    others = [cell for cell in plan.cells() if cell not in firsts]
+    with host.without_leftovers(), ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        list(pool.map(lambda cell: attempt(start, *cell), firsts))
+        list(pool.map(lambda cell: attempt(rig.fill, *cell), others))
+
+    loads = []
+    for turn in range(plan.repeats):
+        progress(f"{results.platform}: round {turn + 1} of {plan.repeats}")
+        # The slow cells' turns are spread evenly over the rounds.
+        is_slow_turn = turn * plan.slow_repeats % plan.repeats < plan.slow_repeats
+        cells = [
+            (row, column)
+            for row, column in plan.cells()
+            if is_slow_turn or not is_slow(row, column, samples[row.name, column.name])
+        ]
+        random.Random(turn).shuffle(cells)
+        for cell in cells:
+            attempt(take_sample, *cell)
+        loads.append(os.getloadavg()[0])
+
+    results.load = round(Figure.of(loads).median, 1)
+    for row, column in plan.cells():
+        if row.name not in results.left_out:
+            runs = samples[row.name, column.name]
+            results.figures.setdefault(row.name, {})[column.name] = {
+                quantity: Figure.of([run[quantity] for run in runs]) for quantity in runs[0]
+            }
+    return results
+
+
+def is_slow(row: Row, column: Column, runs: list[dict[str, float]]) -> bool:
+    """Whether the cell compiles, or did enough of a compile to take as long."""
+    limit_ms = 500 if row.kind == "build" else 1500
+    return column.compiles or min(run["ms"] for run in runs) > limit_ms

@@ -1,0 +1,115 @@
+"""The rows and columns of the benchmark, and the shape of its results."""
+
+import statistics
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Column:
+    """A state of the caches. The driver's own cache is empty unless `driver_cache` is set."""
+
+    name: str
+    title: str
+    driver_cache: bool = False
+    own_cache: bool = False
+    clkiln: Literal["cold", "disk", "redis"] | None = None
+    floor: bool = False
+
+    @property
+    def compiles(self) -> bool:
+        """Whether a run takes about as long as a compile, and so is repeated less often."""
+        return self.name in {"none", "cold"}
+
+
+COLUMNS = {
+    column.name: column
+    for column in (
+        Column("none", "no cache"),
+        Column("driver", "driver's cache", driver_cache=True),
+        Column("own", "own cache", own_cache=True),
+        Column("own+driver", "own + driver's", own_cache=True, driver_cache=True),
+        Column("cold", "clkiln cold", clkiln="cold"),
+        Column("disk", "clkiln disk", clkiln="disk"),
+        Column("disk+driver", "clkiln + driver's", clkiln="disk", driver_cache=True),
+        Column("redis", "clkiln Redis", clkiln="redis"),
+        Column("floor", "floor", floor=True),
+    )
+}
+
+BUILD_COLUMNS = ("none", "driver", "own", "cold", "disk", "disk+driver", "redis", "floor")
+RUN_COLUMNS = ("none", "driver", "cold", "disk", "disk+driver", "redis")
+
+
+@dataclass(frozen=True)
+class Row:
+    """A program to build, or an application to run."""
+
+    name: str
+    title: str
+    kind: Literal["build", "run", "other"]
+    columns: tuple[str, ...]
+
+
+ROWS = {
+    row.name: row
+    for row in (
+        Row("small", "small kernel", "build", BUILD_COLUMNS),
+        Row("gemm", "GEMM program", "build", BUILD_COLUMNS),
+        Row("gemm10", "ten times GEMM", "build", BUILD_COLUMNS),
+        Row("headers20", "20 headers", "build", BUILD_COLUMNS),
+        Row("headers200", "200 headers", "build", BUILD_COLUMNS),
+        Row("clblast", "CLBlast, whole run", "run", RUN_COLUMNS),
+        Row("opencv", "OpenCV, whole run", "run", (*RUN_COLUMNS, "own", "own+driver")),
+        Row("pyopencl", "PyOpenCL, whole run", "run", (*RUN_COLUMNS, "own", "own+driver")),
+        Row("steady", "one GEMM call, all built", "other", ("driver", "disk+driver")),
+        Row("idle", "start, build nothing", "other", ("driver", "disk+driver")),
+    )
+}
+
+
+@dataclass(frozen=True)
+class Figure:
+    """The median of some runs, and half the distance between their quartiles."""
+
+    median: float
+    spread: float
+    runs: int
+
+    @staticmethod
+    def of(values: list[float]) -> "Figure":
+        low = high = values[0]
+        if len(values) > 1:
+            low, _, high = statistics.quantiles(values, method="inclusive")
+        return Figure(statistics.median(values), (high - low) / 2, len(values))
+
+
+@dataclass
+class Results:
+    """All that was measured on one driver."""
+
+    platform: str
+    device: str
+    version: str
+    host: str
+    load: float = 0
+    # By row, column and quantity.
+    figures: dict[str, dict[str, dict[str, Figure]]] = field(default_factory=dict)
+    # Why a row could not be measured.
+    left_out: dict[str, str] = field(default_factory=dict)
+
+    def get(self, row: str, column: str, quantity: str = "ms") -> Figure:
+        """Raises KeyError for what was not measured."""
+        return self.figures[row][column][quantity]
+
+    @staticmethod
+    def from_json(data: dict[str, Any]) -> "Results":
+        figures = {
+            row: {
+                column: {name: Figure(**figure) for name, figure in cell.items()}
+                for column, cell in cells.items()
+            }
+            for row, cells in data["figures"].items()
+        }
+        facts = {name: data[name] for name in ("platform", "device", "version", "host", "load")}
+        return Results(**facts, figures=figures, left_out=data["left_out"])
