@@ -49,7 +49,8 @@ class Rig:
         self.clblast = tools.build / "bench/bench-clblast"
         self.stopwatch = tools.build / "bench/libbench-stopwatch.so"
         self.plain = driver_environment(icd, folder)
-        self.facts = host.findings(host.run([self.builder, "idle"], self.plain, folder))
+        found = host.findings(host.run([self.builder, "idle"], self.plain, folder))
+        self.facts = {name: found[name] for name in ("platform", "device", "version")}
         timed = self.plain | {"OPENCL_LAYERS": str(self.stopwatch)}
         # By whether clkiln is on, and whether the stopwatch is.
         self.environments = {

@@ -35,7 +35,7 @@ def progress(message: str) -> None:
 
 def measure_all(rig: Rig, plan: Plan) -> Results:
     results = Results(
-        *(rig.facts[fact] for fact in ("platform", "device", "version")), host.describe()
+        rig.facts["platform"], rig.facts["device"], rig.facts["version"], host.describe()
     )
     samples: dict[tuple[str, str], list[dict[str, float]]] = defaultdict(list)
 

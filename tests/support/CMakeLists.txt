@@ -22,8 +22,11 @@ file(GLOB sources CONFIGURE_DEPENDS probe/*.cpp)
 add_executable(probe ${sources})
 target_link_libraries(probe PRIVATE OpenCL::OpenCL)
 
+add_executable(features features.cpp)
+target_link_libraries(features PRIVATE OpenCL::OpenCL)
+
 add_custom_target(support)
-foreach(target compile_counter fake_driver fake_driver_rebuilt probe)
+foreach(target compile_counter fake_driver fake_driver_rebuilt features probe)
   clkiln_link_runtime_statically(${target})
   add_dependencies(support ${target})
 endforeach()

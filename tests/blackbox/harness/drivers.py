@@ -1,5 +1,6 @@
 """The drivers that tests run on, and the environment that selects each alone."""
 
+import os
 from pathlib import Path
 
 from .locations import PREFIXES, SUPPORT, Missing
@@ -18,6 +19,12 @@ POSE_AS_AMD = {
     "FAKECL_VENDOR": "Advanced Micro Devices, Inc.",
     "FAKECL_VENDOR_ID": "0x1002",
     "FAKECL_DEVICES": "gfx1030:gpu",
+}
+POSE_AS_NVIDIA = {
+    "FAKECL_PLATFORM": "NVIDIA CUDA",
+    "FAKECL_VENDOR": "NVIDIA Corporation",
+    "FAKECL_VENDOR_ID": "0x10de",
+    "FAKECL_ASSEMBLES": "1",
 }
 POSE_AS_OPENCL_1_2 = {"FAKECL_VERSION": "OpenCL 1.2 fake"}
 
@@ -55,6 +62,8 @@ _LIBRARIES = {
 
 _VARIABLES = {
     "intel": {"LD_LIBRARY_PATH": str(PREFIXES / "intel/lib")},
+    # The CUDA toolkit's loader, which would otherwise come first, ignores the compile counter.
+    "nvidia": {"LD_LIBRARY_PATH": f"/usr/lib/{os.uname().machine}-linux-gnu"},
     "rusticl": {"RUSTICL_ENABLE": "llvmpipe"},
 }
 

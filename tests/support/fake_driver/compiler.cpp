@@ -184,7 +184,8 @@ std::vector<KernelDeclaration> kernels_of(const Code& code) {
 }
 
 uint32_t result_of(const Code& code, const std::string& options, const std::string& kernel) {
-  return mix(mix(code.digest, code.linked ? "" : parse_options(options).others), kernel);
+  const Options parsed = parse_options(code.assembled_with.value_or(options));
+  return mix(mix(code.digest, code.linked ? "" : parsed.others), kernel);
 }
 
 }  // namespace fake

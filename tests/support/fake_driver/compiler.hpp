@@ -19,6 +19,7 @@ struct Code {
   std::string log;
   uint32_t digest = 0;  // Of everything that a real compiler's output would depend on.
   bool linked = false;
+  std::optional<std::string> assembled_with;  // In machine code, the options that made it.
 };
 
 struct KernelDeclaration {

@@ -1,6 +1,7 @@
 // The fake driver's kernels. A launch writes one word to the buffer in the first argument.
 
 #include "support/fake_driver/objects.hpp"
+#include "support/fake_driver/steering.hpp"
 
 namespace fake {
 namespace {
@@ -82,10 +83,13 @@ cl_int get_argument_info(cl_kernel kernel, cl_uint index, cl_kernel_arg_info nam
   }
 }
 
-cl_int get_work_group_info(cl_kernel, cl_device_id, cl_kernel_work_group_info name, size_t size,
-                           void* value, size_t* size_out) {
+cl_int get_work_group_info(cl_kernel kernel, cl_device_id, cl_kernel_work_group_info name,
+                           size_t size, void* value, size_t* size_out) {
   const Reply reply{size, value, size_out};
-  return name == CL_KERNEL_WORK_GROUP_SIZE ? reply.one<size_t>(256) : CL_INVALID_VALUE;
+  if (name != CL_KERNEL_WORK_GROUP_SIZE) return CL_INVALID_VALUE;
+  const bool is_machine_code = kernel->program->any_executable()->code.assembled_with.has_value();
+  return reply.one<size_t>(is_machine_code ? std::stoul(setting("MACHINE_CODE_LIMIT", "256"))
+                                           : 256);
 }
 
 cl_int set_argument(cl_kernel kernel, cl_uint index, size_t size, const void* value) {

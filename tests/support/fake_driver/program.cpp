@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "support/fake_driver/assembler.hpp"
 #include "support/fake_driver/objects.hpp"
 #include "support/fake_driver/steering.hpp"
 
@@ -63,7 +64,7 @@ cl_program create_with_binary(cl_context context, cl_uint count, const cl_device
   bool all_loaded = true;
   for (cl_uint i = 0; i < count; ++i) {
     auto code =
-        from_binary({reinterpret_cast<const char*>(binaries[i]), sizes[i]}, devices[i]->name);
+        import_code({reinterpret_cast<const char*>(binaries[i]), sizes[i]}, devices[i]->name);
     if (statuses != nullptr) statuses[i] = code ? CL_SUCCESS : CL_INVALID_BINARY;
     if (code) program->builds[i].code = *code;
     all_loaded = all_loaded && code.has_value();
@@ -88,7 +89,8 @@ cl_int make_code(cl_program program, cl_uint count, const cl_device_id* devices,
     if (count != 0 && std::count(devices, devices + count, build.device) == 0) continue;
     build.options = options != nullptr ? options : "";
     build.code = make(build);
-    const bool failed = build.code.type == CL_PROGRAM_BINARY_TYPE_NONE;
+    const bool failed = build.code.type == CL_PROGRAM_BINARY_TYPE_NONE ||
+                        !assemble(build.code, build.options, build.device->name);
     build.status = failed ? CL_BUILD_ERROR : CL_BUILD_SUCCESS;
     if (failed) status = failure;
   }

@@ -1,5 +1,6 @@
 // What the fake driver tells about a program.
 
+#include "support/fake_driver/assembler.hpp"
 #include "support/fake_driver/objects.hpp"
 #include "support/fake_driver/steering.hpp"
 
@@ -12,7 +13,7 @@ cl_int reply_with_binaries(cl_program program, cl_program_info name, const Reply
   for (const Build& build : program->builds) {
     if (!pass_stage("EXPORT", build.code.text)) return CL_OUT_OF_RESOURCES;
     const bool built = build.code.type != CL_PROGRAM_BINARY_TYPE_NONE;
-    binaries.push_back(built ? to_binary(build.code, build.device->name) : "");
+    binaries.push_back(built ? export_code(build.code, build.device->name) : "");
     sizes.push_back(binaries.back().size());
   }
   if (name == CL_PROGRAM_BINARY_SIZES) return reply.list(sizes);

@@ -2,6 +2,7 @@
 
 #include <CL/cl.h>
 
+#include <fstream>
 #include <future>
 #include <memory>
 #include <stdexcept>
@@ -58,6 +59,14 @@ std::vector<cl_device_id> choose_devices(const std::string& choice) {
   return chosen;
 }
 
+// For a program of one device.
+void save_binary(cl_program program, const std::string& file) {
+  std::string binary(query_value<size_t>(clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES), '\0');
+  char* data = binary.data();
+  check(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof data, &data, nullptr), "query");
+  std::ofstream(file, std::ios::binary) << binary;
+}
+
 // One context, and the builds in it.
 class Session {
  public:
@@ -78,6 +87,7 @@ class Session {
         describe(program.get(), device, report);
         if (job_.print) report.print();
       }
+      if (!job_.binary_file.empty()) save_binary(program.get(), job_.binary_file);
     }
   }
 

@@ -19,6 +19,7 @@ struct Job {
   bool variant_per_thread = false;
   size_t local_size = 1;
   bool launch = true;
+  std::string binary_file;
   bool print = true;
 };
 

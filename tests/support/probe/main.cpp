@@ -40,6 +40,8 @@ bool configure(Job& job, const std::string& step, const std::string& value) {
     job.local_size = std::stoul(value);
   } else if (step == "launch") {
     job.launch = value != "0";
+  } else if (step == "save-binary") {
+    job.binary_file = value;
   } else if (step == "print") {
     job.print = value != "0";
   } else {
