@@ -27,3 +27,5 @@ set_target_properties(bench-clblast PROPERTIES ENABLE_EXPORTS ON)
 
 add_custom_target(bench)
 add_dependencies(bench bench-build bench-stopwatch bench-clblast)
+
+add_subdirectory(demo)

@@ -46,9 +46,9 @@ cl_int on_context_destroyed(cl_context context, void (*callback)(cl_context, voi
   return CL_SUCCESS;
 }
 
-template <class Properties>
-cl_command_queue create_queue(cl_context context, cl_device_id device, Properties, cl_int* error) {
-  return created(new _cl_command_queue{{}, Parent(context), device}, error);
+cl_command_queue create_queue(cl_context context, cl_device_id device, cl_command_queue_properties,
+                              cl_int* error) {
+  return created(new _cl_command_queue{{}, {context}, device}, error);
 }
 
 cl_int get_queue_info(cl_command_queue queue, cl_command_queue_info name, size_t size, void* value,
@@ -82,7 +82,9 @@ void add_context_calls(cl_icd_dispatch& table) {
   table.clGetContextInfo = get_context_info;
   table.clSetContextDestructorCallback = on_context_destroyed;
   table.clCreateCommandQueue = create_queue;
-  table.clCreateCommandQueueWithProperties = create_queue;
+  table.clCreateCommandQueueWithProperties = [](auto context, auto device, auto, cl_int* error) {
+    return create_queue(context, device, 0, error);
+  };
   table.clRetainCommandQueue = retain;
   table.clReleaseCommandQueue = release;
   table.clGetCommandQueueInfo = get_queue_info;

@@ -8,7 +8,7 @@ namespace {
 
 cl_kernel new_kernel(cl_program program, const KernelDeclaration& declaration) {
   ++program->kernels;
-  return new _cl_kernel{{}, Parent(program), declaration};
+  return new _cl_kernel{{}, {program}, declaration};
 }
 
 cl_kernel create_kernel(cl_program program, const char* name, cl_int* error) {

@@ -46,7 +46,7 @@ cl_int release(T* object) {
 template <class T>
 class Parent {
  public:
-  explicit Parent(T* object) : object_(object) { retain(object_); }
+  Parent(T* object) : object_(object) { retain(object_); }
   Parent(const Parent&) = delete;
   Parent& operator=(const Parent&) = delete;
   ~Parent() { release(object_); }

@@ -30,7 +30,7 @@ using BuildCallback = void (*)(cl_program, void*);
 
 cl_program new_program(cl_context context, Origin origin, std::string source, cl_uint count = 0,
                        const cl_device_id* devices = nullptr) {
-  auto* program = new _cl_program{{}, Parent(context), origin, std::move(source)};
+  auto* program = new _cl_program{{}, {context}, origin, std::move(source)};
   for (cl_device_id device :
        count != 0 ? std::vector(devices, devices + count) : context->devices) {
     program->builds.push_back({device});
