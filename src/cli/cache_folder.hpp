@@ -1,0 +1,25 @@
+// The cache, as the commands that look at it or tidy it open it. None of them creates it.
+#pragma once
+
+#include <stdexcept>
+
+#include "base/settings.hpp"
+#include "store/disk.hpp"
+
+namespace clkiln::cli {
+
+/// Throws for a folder that exists and cannot be used. One that does not exist yet is empty.
+inline store::Disk cache_to_read(const base::Settings& settings) {
+  store::Folder folder(settings.dir, false);
+  if (!folder.readable() && !folder.problem().empty()) throw std::runtime_error(folder.problem());
+  return {std::move(folder), settings.max_size};
+}
+
+/// The same, and throws for one that can only be read.
+inline store::Disk cache_to_change(const base::Settings& settings) {
+  store::Folder folder(settings.dir, false);
+  if (!folder.problem().empty()) throw std::runtime_error(folder.problem());
+  return {std::move(folder), settings.max_size};
+}
+
+}  // namespace clkiln::cli

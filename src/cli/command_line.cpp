@@ -1,0 +1,187 @@
+#include "cli/command_line.hpp"
+
+#include <algorithm>
+
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "base/values.hpp"
+#include "cli/flags.hpp"
+#include "cli/secrets.hpp"
+
+namespace clkiln::cli {
+namespace {
+
+using base::concat;
+
+std::string help_advice(const Command* command) {
+  return concat("see clkiln ", command != nullptr ? concat(command->name, " ") : "", "--help");
+}
+
+std::vector<Flag> flags_of(const Command* command) {
+  std::vector<Flag> flags = {{"--help", "-h"}, {"--version", "-V"}};
+  for (const base::Setting& setting : base::all_settings()) {
+    flags.push_back({setting.flag(), "", !is_switch(setting)});
+  }
+  if (command == nullptr) return flags;
+  for (const Option& option : command->options) {
+    flags.push_back(
+        {std::string(option.name), std::string(option.short_name), !option.value_name.empty()});
+  }
+  return flags;
+}
+
+UsageError unknown_flag(std::string_view word, const Command* command) {
+  const std::string_view name = word.substr(0, word.find('='));  // The value may be a secret.
+  const auto has_it = [&](const Command& each) {
+    return std::ranges::find(each.options, name, &Option::name) != each.options.end();
+  };
+  if (command == nullptr && std::ranges::any_of(all_commands(), has_it)) {
+    return UsageError(concat(name, " goes after the command's name"));
+  }
+  const std::vector<Flag> flags = flags_of(command);
+  std::vector<std::string_view> names(flags.size());
+  std::ranges::transform(flags, names.begin(), &Flag::name);
+  const std::string_view meant = base::closest(name, names);
+  return UsageError(
+      concat("unknown option ", name, "; ",
+             meant.empty() ? help_advice(command) : concat("did you mean ", meant, "?")));
+}
+
+void check_setting_flag(const base::Setting& setting, const std::string& value) {
+  if (setting.secret && without_secrets(value) != value) {
+    throw UsageError(concat(setting.flag(), ": other users can read a password in a command line;",
+                            " put the value in ", setting.variable(), " or in the settings file"));
+  }
+  try {
+    base::Settings trial;
+    setting.parse(trial, value, base::working_folder());
+  } catch (const std::invalid_argument& error) {
+    throw UsageError(concat(setting.flag(), ": ", error.what()));
+  }
+}
+
+void add_option(Invocation& invocation, const Option& option, const std::string& value) {
+  const std::string name(option.name);
+  if (option.value_name.empty()) {
+    const auto on = base::as_switch(value);
+    if (!on) throw UsageError(concat(name, " takes no value"));
+    if (*on) {
+      invocation.options.try_emplace(name);
+    } else {
+      invocation.options.erase(name);
+    }
+    return;
+  }
+  const std::string choice = base::lower(value);
+  if (!option.choices.empty() && std::ranges::count(option.choices, choice) == 0) {
+    throw UsageError(
+        concat(name, ": \"", value, "\" is not one of ", base::join(option.choices, ", ")));
+  }
+  invocation.options[name].push_back(option.choices.empty() ? value : choice);
+}
+
+void check_operands(const Command& command, const std::vector<std::string>& given) {
+  const Operands& wanted = command.operands;
+  if (std::ssize(given) < wanted.least) {
+    throw UsageError(concat(command.name, " needs ", wanted.name, "; ", help_advice(&command)));
+  }
+  if (wanted.most != Operands::kAny && std::ssize(given) > wanted.most) {
+    throw UsageError(concat(command.name, " has no use for \"",
+                            without_secrets(given.at(static_cast<std::size_t>(wanted.most))),
+                            "\"; ", help_advice(&command)));
+  }
+}
+
+class CommandLineReader {
+ public:
+  explicit CommandLineReader(std::span<const std::string> words) : rest_(words) {}
+
+  CommandLine read() {
+    read_flags();
+    if (line_.wish == CommandLine::Wish::kVersion) return line_;
+    if (!rest_.empty() && rest_.front() != "--") {
+      line_.command = &command_named(next_word());
+      read_operands();
+    }
+    if (line_.wish != CommandLine::Wish::kRun) return line_;
+    if (line_.command == nullptr) {
+      if (rest_.empty()) return line_;
+      throw UsageError("name a command before \"--\", as in clkiln run -- ./app");
+    }
+    check_operands(*line_.command, line_.invocation.operands);
+    line_.invocation.settings = base::load_settings(settings_);
+    return std::move(line_);
+  }
+
+ private:
+  const std::string& next_word() {
+    const std::string& word = rest_.front();
+    rest_ = rest_.subspan(1);
+    return word;
+  }
+
+  void read_operands() {
+    std::vector<std::string>& operands = line_.invocation.operands;
+    for (read_flags(); !rest_.empty(); read_flags()) {
+      const std::string& word = next_word();
+      if (word != "--") operands.push_back(word);
+      if (word == "--" || line_.command->operands.is_command_line) break;
+    }
+    operands.insert(operands.end(), rest_.begin(), rest_.end());
+  }
+
+  void read_flags() {
+    const std::vector<Flag> flags = flags_of(line_.command);
+    LeadingFlags found;
+    try {
+      found = read_leading_flags(flags, rest_);
+    } catch (const std::invalid_argument& error) {
+      throw UsageError(concat(error.what(), "; ", help_advice(line_.command)));
+    }
+    if (!found.unknown.empty()) throw unknown_flag(found.unknown, line_.command);
+    rest_ = found.rest;
+    for (std::size_t i = 0; i < flags.size(); ++i) {
+      for (const std::string& value : found.values[i]) take(flags[i].name, value);
+    }
+  }
+
+  void take(const std::string& flag, const std::string& value) {
+    if (flag == "--help" || flag == "--version") {
+      line_.wish = flag == "--help" ? CommandLine::Wish::kHelp : CommandLine::Wish::kVersion;
+    } else if (const base::Setting* setting = base::find_setting(flag.substr(2))) {
+      check_setting_flag(*setting, value);
+      settings_[std::string(setting->name)] = value;
+    } else {
+      add_option(line_.invocation, *std::ranges::find(line_.command->options, flag, &Option::name),
+                 value);
+    }
+  }
+
+  std::span<const std::string> rest_;
+  CommandLine line_;
+  std::map<std::string, std::string> settings_;
+};
+
+}  // namespace
+
+CommandLine parse_command_line(std::span<const std::string> words) {
+  return CommandLineReader(words).read();
+}
+
+const Command& command_named(std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const Command& command : all_commands()) {
+    if (command.name == name) return command;
+    if (!command.summary.empty()) names.push_back(command.name);
+  }
+  const std::string_view meant = base::closest(name, names);
+  std::string advice = meant.empty() ? help_advice(nullptr) : concat("did you mean ", meant, "?");
+  if (base::contains(name, "/")) advice = concat("to cache its builds: clkiln run -- ", name);
+  throw UsageError(without_secrets(concat("unknown command \"", name, "\"; ", advice)));
+}
+
+bool is_switch(const base::Setting& setting) {
+  return setting.value_name == "SWITCH";
+}
+
+}  // namespace clkiln::cli

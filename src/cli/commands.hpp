@@ -1,0 +1,19 @@
+// Each subcommand has a file of its own, which defines one of these.
+#pragma once
+
+#include "cli/command.hpp"
+
+namespace clkiln::cli {
+
+Command run_command();
+Command env_command();
+Command flush_command();
+
+Command stats_command();
+
+Command clear_command();
+
+Command help_command();
+Command helper_command();
+
+}  // namespace clkiln::cli

@@ -1,0 +1,48 @@
+#include <exception>
+#include <string>
+#include <vector>
+
+#include "cli/command_line.hpp"
+#include "cli/help.hpp"
+#include "cli/output.hpp"
+
+namespace clkiln::cli {
+namespace {
+
+int obey(const std::vector<std::string>& words) {
+  const CommandLine line = parse_command_line(words);
+  if (line.wish == CommandLine::Wish::kVersion) {
+    print("clkiln " CLKILN_VERSION "\n");
+    return kSuccess;
+  }
+  if (line.command == nullptr) {
+    print(general_help());
+    return line.wish == CommandLine::Wish::kHelp ? kSuccess : kUsage;
+  }
+  if (line.wish == CommandLine::Wish::kHelp) {
+    print(help_for(*line.command));
+    return kSuccess;
+  }
+  const std::vector<std::string>& problems = line.invocation.settings.problems;
+  if (!problems.empty() && !line.command->tolerates_bad_settings) {
+    for (const std::string& problem : problems) say(problem);
+    return kFailure;
+  }
+  return line.command->run(line.invocation);
+}
+
+}  // namespace
+}  // namespace clkiln::cli
+
+int main(int argc, char** argv) {
+  namespace cli = clkiln::cli;
+  try {
+    return cli::obey({argv + (argc > 0 ? 1 : 0), argv + argc});
+  } catch (const cli::UsageError& error) {
+    cli::say(error.what());
+    return cli::kUsage;
+  } catch (const std::exception& error) {
+    cli::say(error.what());
+    return cli::kFailure;
+  }
+}

@@ -1,0 +1,39 @@
+#include "cli/output.hpp"
+
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+
+namespace clkiln::cli {
+
+void print(std::string_view data) {
+  if (data.empty()) return;
+  if (std::fwrite(data.data(), 1, data.size(), stdout) != data.size() || std::fflush(stdout) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot write the output");
+  }
+}
+
+void say(std::string_view message) {
+  base::write_to_stream(2, base::concat("clkiln: ", base::printable(message), "\n"));
+}
+
+std::string rounded_size(std::uint64_t bytes) {
+  if (bytes < 1000) return fmt::format("{} B", bytes);
+  auto size = static_cast<double>(bytes) / 1000;
+  for (const char* unit : {"kB", "MB", "GB"}) {
+    if (size < 999.95) return fmt::format("{:.1f} {}", size, unit);
+    size /= 1000;
+  }
+  return fmt::format("{:.1f} TB", size);
+}
+
+std::string counted(std::uint64_t count, std::string_view one, std::string_view many) {
+  return fmt::format("{} {}", count, count == 1 ? one : many);
+}
+
+}  // namespace clkiln::cli

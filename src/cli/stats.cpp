@@ -1,0 +1,123 @@
+#include <fmt/format.h>
+
+#include "base/values.hpp"
+#include "cli/cache_folder.hpp"
+#include "cli/commands.hpp"
+#include "cli/json.hpp"
+#include "cli/layout.hpp"
+#include "key/bypass.hpp"
+#include "store/journal.hpp"
+#include "store/queue.hpp"
+
+namespace clkiln::cli {
+namespace {
+
+struct Statistics {
+  store::Totals totals;
+  std::uint64_t entries = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t pending = 0;
+};
+
+Statistics gather_statistics(const store::Disk& disk) {
+  Statistics stats;
+  if (disk.folder().readable()) {
+    stats.totals = store::Journal(disk.folder()).totals();
+    stats.pending = store::Queue(disk.folder()).list().size();
+    for (const store::Stored& stored : disk.list()) {
+      if (stored.item == store::Item::kEntry) ++stats.entries;
+      stats.bytes += stored.size;
+    }
+  }
+  for (const auto tier : {store::Tier::kMemory, store::Tier::kDisk, store::Tier::kRemote}) {
+    stats.totals.hits.try_emplace(std::string(name_of(tier)));
+  }
+  return stats;
+}
+
+Json statistics_json(const Statistics& stats, const base::Settings& settings) {
+  const store::Totals& totals = stats.totals;
+  return {{"hits", store::sum_of(totals.hits)},
+          {"misses", totals.misses},
+          {"bypassed", store::sum_of(totals.bypassed)},
+          {"errors", totals.errors},
+          {"entries", stats.entries},
+          {"bytes", stats.bytes},
+          {"hits_by_tier", totals.hits},
+          {"bypassed_by_reason", totals.bypassed},
+          {"seconds_saved", in_seconds(totals.saved)},
+          {"pending", stats.pending},
+          {"max_size", settings.max_size},
+          {"dir", settings.dir},
+          {"since", totals.since == base::Time() ? Json() : Json(timestamp(totals.since))}};
+}
+
+std::string percent(std::uint64_t part, std::uint64_t whole) {
+  if (whole == 0) return "";
+  return fmt::format("{:.1f}%", 100 * static_cast<double>(part) / static_cast<double>(whole));
+}
+
+std::string statistics_text(const Statistics& stats, const base::Settings& settings) {
+  using std::to_string;
+  const store::Totals& totals = stats.totals;
+  const std::uint64_t hits = store::sum_of(totals.hits);
+  const std::uint64_t bypassed = store::sum_of(totals.bypassed);
+  const std::uint64_t builds = hits + totals.misses + bypassed;
+
+  std::vector<Row> rows = {{"Hits", to_string(hits), percent(hits, builds)}};
+  for (const auto& [tier, count] : totals.hits) {
+    if (count != 0) rows.push_back({"  " + tier, to_string(count)});
+  }
+  rows.push_back({"Misses", to_string(totals.misses), percent(totals.misses, builds)});
+  rows.push_back({"Bypassed", to_string(bypassed), percent(bypassed, builds)});
+  for (const auto& [id, count] : totals.bypassed) {
+    const key::Reason* reason = key::find_reason(id);
+    rows.push_back(
+        {"  " + id, to_string(count), std::string(reason != nullptr ? reason->cause : "")});
+  }
+  rows.push_back({"Errors", to_string(totals.errors),
+                  totals.errors == 0 ? "" : "clkiln explain --all shows them"});
+  rows.push_back({"Time saved", base::rounded_duration(totals.saved),
+                  totals.since == base::Time() ? "" : "since " + timestamp(totals.since)});
+  rows.emplace_back();
+  rows.push_back({"Entries", to_string(stats.entries), "in " + settings.dir});
+  rows.push_back({"Size", rounded_size(stats.bytes),
+                  settings.max_size == 0 ? "with no limit"
+                                         : percent(stats.bytes, settings.max_size) + " of " +
+                                               base::size_to_text(settings.max_size)});
+  if (stats.pending != 0) {
+    rows.push_back({"Pending", to_string(stats.pending), "clkiln flush finishes them"});
+  }
+  return columns(rows, {1});
+}
+
+int print_statistics(const Invocation& invocation) {
+  const base::Settings& settings = invocation.settings.values;
+  const bool zero = invocation.has("--zero");
+  const store::Disk disk = zero ? cache_to_change(settings) : cache_to_read(settings);
+  if (zero && disk.folder().writable()) store::Journal(disk.folder()).zero();
+  if (invocation.has("--json")) {
+    print_json(statistics_json(gather_statistics(disk), settings));
+  } else if (!zero) {
+    print(statistics_text(gather_statistics(disk), settings));
+  }
+  return kSuccess;
+}
+
+}  // namespace
+
+Command stats_command() {
+  return {.name = "stats",
+          .summary = "Count hits, misses and the time saved",
+          .description =
+              "The counters cover every process that has used this cache folder since "
+              "they were last set to zero.",
+          .examples = {"clkiln stats", "clkiln stats --json", "clkiln stats --zero"},
+          .options = {{.name = "--zero",
+                       .help = "Set the counters to zero; the entries stay",
+                       .short_name = "-z"},
+                      json_option()},
+          .run = print_statistics};
+}
+
+}  // namespace clkiln::cli
