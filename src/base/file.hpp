@@ -38,7 +38,7 @@ class File {
 
   File() = default;
   explicit File(int descriptor) : descriptor_(descriptor) {}
-  File(File&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
+  File(File&& other) noexcept : descriptor_(other.release()), path_(std::move(other.path_)) {}
   File& operator=(File&& other) noexcept;
   ~File();
 
@@ -64,6 +64,9 @@ class File {
   int descriptor_ = -1;
   std::string path_;
 };
+
+/// Opens with an access that creates, and makes the file's folders if they are missing.
+File create_with_folders(const std::string& path, File::Access access);
 
 /// Follows links. Nothing if the path does not exist.
 std::optional<FileInfo> file_info(const std::string& path);

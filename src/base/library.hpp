@@ -39,7 +39,4 @@ std::string fingerprint_of(const std::string& path);
 /// Whether the file is ELF and holds all that its tables describe.
 bool is_whole_elf(const std::string& path);
 
-/// The instruction sets that this processor and kernel allow, as text.
-std::string processor_features();
-
 }  // namespace clkiln::base

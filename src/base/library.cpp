@@ -1,0 +1,199 @@
+#include "base/library.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <algorithm>
+#include <cstring>
+#include <span>
+
+#include "base/bytes.hpp"
+#include "base/file.hpp"
+#include "base/path.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+
+namespace clkiln::base {
+namespace {
+
+/// What the dynamic linker knows of a library, read from memory: its file may have been replaced.
+struct Loaded {
+  std::string path;
+  std::string soname;
+  std::string build_id;
+  std::vector<std::string> needed;
+};
+
+template <class T>
+const T* at_address(std::uintptr_t address) {
+  return reinterpret_cast<const T*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+std::string build_id_in(std::string_view notes, std::size_t alignment) {
+  alignment = alignment == 8 ? 8 : 4;
+  const auto aligned = [&](std::size_t size) { return (size + alignment - 1) & ~(alignment - 1); };
+  ElfW(Nhdr) note{};
+  while (notes.size() >= sizeof note) {
+    std::memcpy(&note, notes.data(), sizeof note);
+    const std::size_t value = aligned(sizeof note + note.n_namesz);
+    if (value + note.n_descsz > notes.size()) break;
+    if (note.n_type == NT_GNU_BUILD_ID && notes.substr(sizeof note).starts_with("GNU")) {
+      return std::string(notes.substr(value, note.n_descsz));
+    }
+    notes.remove_prefix(std::min(notes.size(), aligned(value + note.n_descsz)));
+  }
+  return {};
+}
+
+void read_dynamic_section(const ElfW(Dyn) * section, std::uintptr_t load_address, Loaded& library) {
+  std::uintptr_t strings = 0;
+  for (const auto* item = section; item->d_tag != DT_NULL; ++item) {
+    if (item->d_tag == DT_STRTAB) strings = item->d_un.d_ptr;
+  }
+  if (strings == 0) return;
+  if (strings < load_address) strings += load_address;  // A read-only section is not relocated.
+  for (const auto* item = section; item->d_tag != DT_NULL; ++item) {
+    const auto name = [&] { return at_address<char>(strings + item->d_un.d_val); };
+    if (item->d_tag == DT_NEEDED) library.needed.emplace_back(name());
+    if (item->d_tag == DT_SONAME) library.soname = name();
+  }
+}
+
+std::vector<Loaded> loaded_libraries() {
+  std::vector<Loaded> libraries;
+  const auto add = [](dl_phdr_info* info, std::size_t, void* list) {
+    Loaded& library = static_cast<std::vector<Loaded>*>(list)->emplace_back();
+    library.path = info->dlpi_name;
+    for (const auto& segment : std::span(info->dlpi_phdr, info->dlpi_phnum)) {
+      const std::uintptr_t address = info->dlpi_addr + segment.p_vaddr;
+      if (segment.p_type == PT_DYNAMIC) {
+        read_dynamic_section(at_address<ElfW(Dyn)>(address), info->dlpi_addr, library);
+      } else if (segment.p_type == PT_NOTE && library.build_id.empty()) {
+        library.build_id =
+            build_id_in({at_address<char>(address), segment.p_filesz}, segment.p_align);
+      }
+    }
+    return 0;
+  };
+  dl_iterate_phdr(add, &libraries);
+  return libraries;
+}
+
+template <class T>
+std::vector<T> read_table(const File& file, std::uint64_t offset, std::size_t count) {
+  if (offset > file.info().size) return {};
+  const std::string bytes = file.read_at(offset, count * sizeof(T));
+  std::vector<T> table(bytes.size() / sizeof(T));
+  if (!table.empty()) std::memcpy(table.data(), bytes.data(), table.size() * sizeof(T));
+  return table;
+}
+
+std::optional<ElfW(Ehdr)> elf_header(const File& file) {
+  const auto headers = read_table<ElfW(Ehdr)>(file, 0, 1);
+  if (headers.empty() || std::memcmp(headers[0].e_ident, ELFMAG, SELFMAG) != 0) return std::nullopt;
+  return headers[0];
+}
+
+std::string sample_of(const File& file) {
+  constexpr std::size_t kBlocks = 16;
+  constexpr std::size_t kBlockSize = 2048;
+  constexpr std::size_t kSmallFile = 256 << 10;
+  const std::uint64_t size = file.info().size;
+  if (size <= kSmallFile) return file.read_at(0, size);
+  Writer sample;
+  sample.number(size);
+  if (const auto header = elf_header(file); header && header->e_shoff <= size) {
+    sample.text(file.read_at(0, sizeof *header + header->e_phnum * sizeof(ElfW(Phdr))));
+    sample.text(file.read_at(header->e_shoff, header->e_shnum * sizeof(ElfW(Shdr))));
+  }
+  for (std::size_t i = 0; i < kBlocks; ++i) {
+    sample.text(file.read_at((size - kBlockSize) / (kBlocks - 1) * i, kBlockSize));
+  }
+  return sample.take();
+}
+
+std::string build_id_of(const File& file) {
+  constexpr std::size_t kLongestNotes = 4096;
+  const auto header = elf_header(file);
+  if (!header) return {};
+  for (const auto& segment : read_table<ElfW(Phdr)>(file, header->e_phoff, header->e_phnum)) {
+    if (segment.p_type != PT_NOTE || segment.p_filesz > kLongestNotes) continue;
+    std::string id = build_id_in(file.read_at(segment.p_offset, segment.p_filesz), segment.p_align);
+    if (!id.empty()) return id;
+  }
+  return {};
+}
+
+}  // namespace
+
+Library::Library(const std::string& name) : handle_(dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+  if (handle_ == nullptr) throw std::runtime_error(dlerror());
+}
+
+void* Library::symbol(const char* name) const {
+  void* address = dlsym(handle_, name);
+  if (address == nullptr) dlerror();  // Or the application would find it there.
+  return address;
+}
+
+std::string library_holding(const void* address) {
+  // Not dladdr, which also searches the library's symbols.
+  struct Search {
+    std::uintptr_t address;
+    const char* path;
+  } search{reinterpret_cast<std::uintptr_t>(address), nullptr};
+  const auto look = [](dl_phdr_info* info, std::size_t, void* data) {
+    auto* wanted = static_cast<Search*>(data);
+    for (const auto& segment : std::span(info->dlpi_phdr, info->dlpi_phnum)) {
+      const std::uintptr_t offset = wanted->address - info->dlpi_addr - segment.p_vaddr;
+      if (segment.p_type == PT_LOAD && offset < segment.p_memsz) wanted->path = info->dlpi_name;
+    }
+    return wanted->path != nullptr ? 1 : 0;
+  };
+  if (dl_iterate_phdr(look, &search) == 0) return {};
+  return *search.path == '\0' ? program_path() : search.path;
+}
+
+std::vector<std::string> dependencies_of(const std::string& path) {
+  const std::vector<Loaded> libraries = loaded_libraries();
+  std::vector<const Loaded*> found;
+  const auto root = std::ranges::find(libraries, path, &Loaded::path);
+  if (root != libraries.end()) found.push_back(&*root);
+  std::vector<std::string> paths;
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    for (const std::string& name : found[i]->needed) {
+      const auto library = std::ranges::find_if(libraries, [&](const Loaded& candidate) {
+        return candidate.soname == name || file_name_of(candidate.path) == name;
+      });
+      if (library == libraries.end() || std::ranges::count(found, &*library) > 0) continue;
+      found.push_back(&*library);
+      paths.push_back(library->path);
+    }
+  }
+  return paths;
+}
+
+std::string fingerprint_of(const std::string& path) {
+  for (const Loaded& library : loaded_libraries()) {
+    if (library.path == path && !library.build_id.empty()) return library.build_id;
+  }
+  const File file = File::open(path, File::Access::kRead);
+  if (!file) return {};
+  std::string id = build_id_of(file);
+  return id.empty() ? Writer().digest(digest_of(sample_of(file))).take() : id;
+}
+
+bool is_whole_elf(const std::string& path) {
+  const File file = File::open(path, File::Access::kRead);
+  const auto header = file ? elf_header(file) : std::nullopt;
+  if (!header) return false;
+  const std::uint64_t size = file.info().size;
+  const auto segments = read_table<ElfW(Phdr)>(file, header->e_phoff, header->e_phnum);
+  const auto sections = read_table<ElfW(Shdr)>(file, header->e_shoff, header->e_shnum);
+  return segments.size() == header->e_phnum && sections.size() == header->e_shnum &&
+         std::ranges::all_of(segments, [&](const auto& segment) {
+           return segment.p_offset <= size && segment.p_filesz <= size - segment.p_offset;
+         });
+}
+
+}  // namespace clkiln::base

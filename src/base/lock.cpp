@@ -1,0 +1,164 @@
+// POSIX record locks, because they alone die with their process even when a forked child keeps the
+// descriptor. They do not exclude the holder's own threads, and closing any descriptor of the file
+// drops them, so only one thread of a process at a time may have a path open.
+#include "base/lock.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/mutex.hpp"
+#include "base/process.hpp"
+#include "base/system_error.hpp"
+
+namespace clkiln::base {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Which paths the threads of this process have open.
+class Turns {
+ public:
+  static Turns& instance() {
+    static auto* const turns = new Turns;  // Never destroyed: other threads outlive `exit`.
+    return *turns;
+  }
+
+  /// 0 if the path is now the caller's; otherwise a number that names the present turn.
+  std::uint64_t take(const std::string& path) {
+    const std::lock_guard lock(mutex_);
+    if (process_ != this_pid()) turns_.clear();  // A parent's threads are not in its child.
+    process_ = this_pid();
+    const auto [turn, is_new] = turns_.try_emplace(path, ++last_);
+    return is_new ? 0 : turn->second;
+  }
+
+  bool lasts(const std::string& path, std::uint64_t turn) {
+    const std::lock_guard lock(mutex_);
+    const auto found = turns_.find(path);
+    return found != turns_.end() && found->second == turn;
+  }
+
+  void end(const std::string& path) {
+    const std::lock_guard lock(mutex_);
+    turns_.erase(path);
+  }
+
+ private:
+  Mutex mutex_;
+  std::map<std::string, std::uint64_t> turns_;
+  std::uint64_t last_ = 0;
+  int process_ = 0;
+};
+
+/// Polls, because a blocking lock has no time limit but by a signal.
+class Patience {
+ public:
+  explicit Patience(Duration limit) : limit_(limit) {}
+
+  /// Sleeps a little, unless the time is up.
+  [[nodiscard]] bool pause() const {
+    const Duration waited = watch_.elapsed();
+    if (waited >= limit_) return false;
+    sleep_for(std::clamp<Duration>(waited / 16, 200us, 20ms));
+    return true;
+  }
+
+  [[nodiscard]] Duration left() const { return limit_ - watch_.elapsed(); }
+
+ private:
+  Duration limit_;
+  Stopwatch watch_;
+};
+
+struct flock whole_file() {
+  struct flock request {};
+  request.l_type = F_WRLCK;
+  request.l_whence = SEEK_SET;
+  return request;
+}
+
+bool holder_is_stopped(const File& file) {
+  struct flock request = whole_file();
+  return fcntl(file.descriptor(), F_GETLK, &request) == 0 && request.l_type != F_UNLCK &&
+         request.l_pid > 0 && is_stopped(request.l_pid);
+}
+
+bool is_at(const std::string& path, const FileInfo& file) {
+  const std::optional<FileInfo> present = file_info(path);
+  return present && present->id == file.id;
+}
+
+}  // namespace
+
+FileLock::FileLock(std::string path, Duration patience)
+    : path_(std::move(path)), process_(this_pid()) {
+  Turns& turns = Turns::instance();
+  if (const std::uint64_t turn = turns.take(path_)) {
+    const Patience waiting(patience);
+    while (turns.lasts(path_, turn) && waiting.pause()) continue;
+    state_ = turns.lasts(path_, turn) ? State::kBusy : State::kReleased;
+    return;
+  }
+  try {
+    state_ = wait_for_processes(patience);
+  } catch (const std::exception&) {
+    state_ = State::kUnavailable;
+  }
+  if (held()) return;
+  file_ = File();
+  turns.end(path_);
+}
+
+FileLock::State FileLock::wait_for_processes(Duration patience) {
+  constexpr Duration kLongestStop = 1s;  // A tracer stops its process all the time, but briefly.
+  file_ = create_with_folders(path_, File::Access::kUpdate);
+  locked_ = file_.info();
+  const Patience waiting(patience);
+  Stopwatch stopped;
+  do {
+    struct flock request = whole_file();
+    const bool taken = fcntl(file_.descriptor(), F_SETLK, &request) == 0;
+    if (!taken && errno != EAGAIN && errno != EACCES && errno != EINTR) {
+      remove_file(path_);
+      return State::kUnavailable;
+    }
+    // A holder that finishes removes the file; one that dies leaves it.
+    if (!is_at(path_, locked_)) return State::kReleased;
+    if (taken) return State::kHeld;
+    if (!holder_is_stopped(file_)) stopped = Stopwatch();
+  } while (stopped.elapsed() < kLongestStop && waiting.pause());
+  return State::kBusy;
+}
+
+FileLock::FileLock(FileLock&& other) noexcept
+    : path_(std::move(other.path_)),
+      file_(std::move(other.file_)),
+      locked_(other.locked_),
+      state_(std::exchange(other.state_, State::kUnavailable)),
+      process_(other.process_) {}
+
+FileLock::~FileLock() {
+  if (!held() || process_ != this_pid()) return;
+  bool still_ours = false;  // The application may have closed the descriptor and reused its number.
+  try {
+    still_ours = file_.info().id == locked_.id;
+    if (still_ours && is_at(path_, locked_)) remove_file(path_);
+  } catch (const std::exception&) {
+    // A file left behind is taken over by the next to want it.
+  }
+  if (!still_ours) file_.release();
+  file_ = File();
+  Turns::instance().end(path_);
+}
+
+FileLock queue_for_lock(const std::string& path, Duration patience) {
+  const Patience waiting(patience);
+  for (;;) {
+    FileLock lock(path, waiting.left());
+    if (lock.state() != FileLock::State::kReleased || waiting.left() <= 0s) return lock;
+  }
+}
+
+}  // namespace clkiln::base
