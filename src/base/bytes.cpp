@@ -48,6 +48,11 @@ std::size_t Reader::count() {
   return value;
 }
 
+Duration Reader::duration() {
+  constexpr std::uint64_t kLongest = (std::uint64_t{1} << 62U) - 1;
+  return Duration(std::min(number(), kLongest));
+}
+
 std::string_view Reader::text() {
   return raw(number());
 }

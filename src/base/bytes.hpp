@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "base/digest.hpp"
+#include "base/time.hpp"
 
 namespace clkiln::base {
 
@@ -42,6 +43,8 @@ class Reader {
   std::uint64_t number();
   /// The length of a list whose items take at least eight bytes each.
   std::size_t count();
+  /// A number of nanoseconds, small enough to add to another.
+  Duration duration();
   std::string_view text();
   std::optional<std::string> optional_text();
   Digest digest();

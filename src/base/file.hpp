@@ -89,6 +89,8 @@ void make_folders(const std::string& path);
 std::vector<std::string> list_folder(const std::string& path);
 bool can_write(const std::string& path);
 bool can_execute(const std::string& path);
+/// False for a path that does not exist, or whose file system is mounted noexec.
+bool can_hold_code(const std::string& path);
 
 /// Writes to descriptor 1 or 2, and raises no signal whatever that leads to.
 void write_to_stream(int descriptor, std::string_view bytes) noexcept;

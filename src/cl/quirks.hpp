@@ -21,6 +21,8 @@ struct Quirks {
   Names option_variables;
   /// Variables under which no key can be trusted.
   Names forbidden;
+  /// Further variables that the helper needs, to see the same devices.
+  Names selectors;
 
   /// Compilers that the driver loads late, and its configuration, relative to its own folder.
   Names companions;
@@ -31,12 +33,20 @@ struct Quirks {
   std::string_view cache_variable;
   std::string_view cache_switch;
 
+  /// The driver aborts on the binary of an executable that has no kernels.
+  bool needs_kernels = false;
   /// Kernel attributes are not text, and differ from one query to the next.
   bool garbled_attributes = false;
 };
 
 /// A row with no quirks for an unknown driver.
 const Quirks& quirks_of(std::string_view platform_name);
+
+/// Whether the environment has turned the driver's own cache off.
+bool own_cache_is_off(const Quirks& quirks);
+
+/// Whether any known driver reads this variable.
+bool is_driver_variable(std::string_view name);
 
 /// Whether `name` is in a list of variables.
 bool is_listed(const Quirks::Names& list, std::string_view name);

@@ -1,0 +1,1 @@
+clkiln_part(engine USES clkiln_store)

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cl/identity.hpp"
+#include "engine/tiers.hpp"
 #include "key/recipe.hpp"
 #include "store/entry.hpp"
 
@@ -17,6 +18,7 @@ store::Entry describe(const cl::Dispatch& cl, cl_program program, cl_device_id d
 
 /// The payload of a capture task.
 struct PendingCapture {
+  std::string platform_name;  ///< For the quirks that apply before the driver is loaded.
   key::Recipe recipe;
   std::vector<std::string> input_binaries;  ///< Of a link.
   store::Entry entry;                       ///< As the build that missed described itself.
@@ -25,5 +27,9 @@ struct PendingCapture {
 std::string encode_capture(const PendingCapture& capture);
 /// Throws base::FormatError.
 PendingCapture decode_capture(std::string_view payload, const base::Digest& key);
+
+/// Queues the capture for `helper`. Takes over one that is pending already, and keeps its log: the
+/// driver's own cache may have served this build without one.
+void defer_capture(const Tiers& tiers, const std::string& helper, PendingCapture capture);
 
 }  // namespace clkiln::engine

@@ -42,6 +42,7 @@ class Tiers {
   void refuse(const base::Digest& key);
   /// How often that has happened in the last week. The second time, the key is given up.
   [[nodiscard]] std::size_t refusals(const base::Digest& key) const;
+  [[nodiscard]] bool gave_up(const base::Digest& key) const { return refusals(key) >= 2; }
 
   /// Fills in the time and the application, and the run unless it is set.
   void record(store::Event event) const noexcept;

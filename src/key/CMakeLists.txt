@@ -1,0 +1,1 @@
+clkiln_part(key USES clkiln_cl)

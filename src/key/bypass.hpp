@@ -36,8 +36,6 @@ inline constexpr Reason kRefusedBinary{"refused-binary", "the driver refuses its
 inline constexpr Reason kUncachedInput{
     "uncached-input", "an input of the link has no key",
     "see why that input was bypassed, or compile it from source"};
-inline constexpr Reason kUnusableFolder{"unusable-folder", "the cache folder cannot be used",
-                                        "run clkiln doctor"};
 inline constexpr Reason kUnsupportedCall{
     "unsupported-call", "only the driver can answer this call exactly", "none is needed"};
 }  // namespace reasons

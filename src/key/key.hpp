@@ -10,7 +10,7 @@
 
 namespace clkiln::key {
 
-/// One thing that a key depends on. Only `name` and `digest` go into the key.
+/// One thing that a key depends on. `label` and `text` do not go into the key.
 struct Field {
   /// "kind", "namespace", "source", "il", "options", "constants", "embedded header", "header",
   /// "includes", "working folder", "input", or the name of a fact of the device's identity.

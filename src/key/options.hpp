@@ -11,7 +11,6 @@ struct Options {
   /// Every folder that any driver could take the -I options to mean: they differ on quotes.
   std::vector<std::string> include_folders;
   bool debug_info = false;
-  bool create_library = false;
 };
 
 /// Throws Bypass for an option, other than -I, that may name a file.

@@ -1,0 +1,1 @@
+clkiln_part(store USES clkiln_key)

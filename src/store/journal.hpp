@@ -33,6 +33,7 @@ inline constexpr std::string_view kRefused = "refused-entry";
 inline constexpr std::string_view kRecache = "recache";
 inline constexpr std::string_view kReadOnly = "read-only";
 inline constexpr std::string_view kHeaderChanged = "header-changed-during-compile";
+inline constexpr std::string_view kNotStorable = "not-storable";
 inline constexpr std::string_view kOtherDevice = "other-device-missed";
 }  // namespace misses
 

@@ -47,6 +47,7 @@ Task decode_task(std::string_view bytes);
 class Queue {
  public:
   static constexpr std::size_t kMaxTasks = 4096;
+  static constexpr std::size_t kMaxTaskSize = std::size_t{512} << 20;
   /// An older task is dropped undone.
   static constexpr base::Duration kMaxAge = std::chrono::hours(7 * 24);
 

@@ -1,0 +1,131 @@
+#include "cl/identity.hpp"
+
+#include <algorithm>
+
+#include "base/digest.hpp"
+#include "base/library.hpp"
+#include "base/path.hpp"
+#include "base/processor.hpp"
+#include "base/text.hpp"
+#include "cl/query.hpp"
+
+namespace clkiln::cl {
+namespace {
+
+cl_device_id root_of(const Dispatch& cl, cl_device_id device) {
+  for (;;) {
+    std::array<cl_device_id, 1> parent{};
+    const cl_int status =
+        cl.clGetDeviceInfo(device, CL_DEVICE_PARENT_DEVICE, sizeof parent, parent.data(), nullptr);
+    if (status != CL_SUCCESS || parent[0] == nullptr || parent[0] == device) return device;
+    device = parent[0];
+  }
+}
+
+/// Every object of an ICD starts with a pointer to the driver's own dispatch table.
+std::string driver_library_of(cl_platform_id platform) {
+  const Dispatch* table = *reinterpret_cast<const Dispatch* const*>(platform);
+  std::string path = base::library_holding(table);
+  if (!path.empty() || table == nullptr) return path;
+  return base::library_holding(reinterpret_cast<const void*>(table->clBuildProgram));
+}
+
+void add_driver_files(Identity& identity) {
+  std::vector<std::string> paths = base::dependencies_of(identity.driver_library);
+  std::erase_if(paths,
+                [](const auto& path) { return !is_compiler_library(base::file_name_of(path)); });
+  paths.insert(paths.begin(), identity.driver_library);
+  const std::string folder = base::parent_of(base::real_path(identity.driver_library));
+  for (const std::string_view name : identity.quirks->companions) {
+    paths.push_back(base::join_path(folder, name));
+  }
+  for (const std::string& path : paths) {
+    const std::string fingerprint = base::fingerprint_of(path);
+    if (fingerprint.empty()) continue;
+    identity.facts.push_back({"driver file", std::string(base::file_name_of(path)),
+                              base::to_hex(base::digest_of(fingerprint)).substr(0, 32)});
+  }
+}
+
+}  // namespace
+
+Identity identify(const Dispatch& cl, cl_device_id device) {
+  device = root_of(cl, device);
+  auto* platform = value<cl_platform_id>(cl.clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
+  const auto of_device = [&](cl_device_info name) {
+    return text(cl.clGetDeviceInfo, device, name);
+  };
+  const auto type = value<cl_device_type>(cl.clGetDeviceInfo, device, CL_DEVICE_TYPE) &
+                    ~cl_device_type{CL_DEVICE_TYPE_DEFAULT};
+  const auto bits = value<cl_uint>(cl.clGetDeviceInfo, device, CL_DEVICE_ADDRESS_BITS);
+
+  Identity identity;
+  identity.platform_name = text(cl.clGetPlatformInfo, platform, CL_PLATFORM_NAME);
+  identity.device_name = of_device(CL_DEVICE_NAME);
+  identity.quirks = &quirks_of(identity.platform_name);
+  identity.facts = {
+      {"platform", "", identity.platform_name},
+      {"platform version", "", text(cl.clGetPlatformInfo, platform, CL_PLATFORM_VERSION)},
+      {"device", "", identity.device_name},
+      {"device vendor", "", of_device(CL_DEVICE_VENDOR)},
+      {"device type", "", base::concat(std::to_string(type), ", ", std::to_string(bits), " bits")},
+      {"device version", "", of_device(CL_DEVICE_VERSION)},
+      {"driver version", "", of_device(CL_DRIVER_VERSION)},
+      {"extensions", "", of_device(CL_DEVICE_EXTENSIONS)},
+  };
+  // One device name covers processors for which the driver writes different code.
+  if ((type & CL_DEVICE_TYPE_CPU) != 0) {
+    identity.facts.push_back({"instruction sets", "", base::processor_features()});
+  }
+  identity.driver_library = driver_library_of(platform);
+  if (!identity.driver_library.empty()) add_driver_files(identity);
+  identity.variables = code_variables(*identity.quirks);
+  for (const auto& [name, setting] : identity.variables) {
+    identity.facts.push_back({"variable", name, base::concat(name, "=", setting)});
+  }
+  return identity;
+}
+
+base::Environment code_variables(const Quirks& quirks) {
+  base::Environment variables;
+  for (const auto* list : {&quirks.variables, &quirks.forbidden}) {
+    for (const std::string_view item : *list) {
+      variables.merge(base::variables_starting_with(item.substr(0, item.find('*'))));
+    }
+  }
+  std::erase_if(variables, [&](const auto& variable) {
+    const std::string& name = variable.first;
+    return is_listed(quirks.harmless, name) ||
+           !(is_listed(quirks.variables, name) || is_listed(quirks.forbidden, name));
+  });
+  return variables;
+}
+
+std::vector<cl_device_id> all_devices(const Dispatch& cl) {
+  cl_uint count = 0;
+  if (cl.clGetPlatformIDs(0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
+  std::vector<cl_platform_id> platforms(count);
+  check("clGetPlatformIDs", cl.clGetPlatformIDs(count, platforms.data(), nullptr));
+  std::vector<cl_device_id> devices;
+  for (cl_platform_id platform : platforms) {
+    const cl_int status = cl.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count);
+    if (status != CL_SUCCESS || count == 0) continue;
+    devices.resize(devices.size() + count);
+    check("clGetDeviceIDs", cl.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count,
+                                              &devices[devices.size() - count], nullptr));
+  }
+  return devices;
+}
+
+std::shared_ptr<const Identity> Identities::of(cl_device_id device) {
+  device = root_of(cl_, device);
+  {
+    const std::lock_guard lock(mutex_);
+    if (const auto found = known_.find(device); found != known_.end()) return found->second;
+  }
+  auto identity = std::make_shared<const Identity>(identify(cl_, device));
+  const std::lock_guard lock(mutex_);
+  return known_.try_emplace(device, std::move(identity)).first->second;
+}
+
+}  // namespace clkiln::cl

@@ -1,0 +1,105 @@
+#include "cl/program.hpp"
+
+#include <algorithm>
+
+namespace clkiln::cl {
+namespace {
+
+KernelFacts describe_kernel(const Dispatch& cl, cl_kernel kernel, const Quirks& quirks) {
+  KernelFacts facts;
+  facts.name = text(cl.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME);
+  facts.attributes = quirks.garbled_attributes
+                         ? Answer{CL_SUCCESS, std::string(1, '\0')}
+                         : ask(cl.clGetKernelInfo, kernel, CL_KERNEL_ATTRIBUTES);
+  facts.arguments.resize(value<cl_uint>(cl.clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS));
+  for (cl_uint index = 0; index < facts.arguments.size(); ++index) {
+    std::ranges::transform(kArgumentQueries, facts.arguments[index].begin(), [&](auto query) {
+      return ask(cl.clGetKernelArgInfo, kernel, index, query);
+    });
+  }
+  return facts;
+}
+
+}  // namespace
+
+std::vector<KernelFacts> describe_kernels(const Dispatch& cl, cl_program program,
+                                          const Quirks& quirks) {
+  cl_uint count = 0;
+  check("clCreateKernelsInProgram", cl.clCreateKernelsInProgram(program, 0, nullptr, &count));
+  if (count == 0) return {};
+  std::vector<cl_kernel> handles(count);
+  std::vector<Kernel> kernels;
+  kernels.reserve(count);
+  check("clCreateKernelsInProgram",
+        cl.clCreateKernelsInProgram(program, count, handles.data(), nullptr));
+  for (cl_kernel handle : handles) kernels.emplace_back(cl, handle);
+
+  std::vector<KernelFacts> facts;
+  facts.reserve(count);
+  for (const Kernel& kernel : kernels) facts.push_back(describe_kernel(cl, kernel.get(), quirks));
+  return facts;
+}
+
+std::string binary_of(const Dispatch& cl, cl_program program, cl_device_id device) {
+  const auto devices = list<cl_device_id>(cl.clGetProgramInfo, program, CL_PROGRAM_DEVICES);
+  // Room for every device: not all drivers honour a null pointer, or give the size of this list.
+  std::vector<std::size_t> sizes(devices.size());
+  check("asking for the binary's size",
+        cl.clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizes.size() * sizeof sizes[0],
+                            sizes.data(), nullptr));
+  std::vector<std::string> binaries(devices.size());
+  std::vector<char*> pointers(devices.size());
+  for (std::size_t i = 0; i < devices.size(); ++i) {
+    binaries[i].resize(sizes[i]);
+    pointers[i] = binaries[i].data();
+  }
+  check("asking for the binary",
+        cl.clGetProgramInfo(program, CL_PROGRAM_BINARIES, pointers.size() * sizeof(char*),
+                            pointers.data(), nullptr));
+
+  // A driver may list a sub-device's parent in its place.
+  const std::size_t index =
+      devices.size() == 1 ? 0 : std::ranges::find(devices, device) - devices.begin();
+  if (index == devices.size() || binaries[index].empty()) {
+    throw Error("asking for the binary", CL_INVALID_BINARY);
+  }
+  return std::move(binaries[index]);
+}
+
+Built create_from_binaries(const Dispatch& cl, cl_context context,
+                           std::span<const cl_device_id> devices,
+                           std::span<const std::string> binaries) {
+  std::vector<std::size_t> sizes;
+  std::vector<const unsigned char*> pointers;
+  for (const std::string& binary : binaries) {
+    sizes.push_back(binary.size());
+    pointers.push_back(reinterpret_cast<const unsigned char*>(binary.data()));
+  }
+  Built built;
+  std::vector<cl_int> statuses(devices.size(), CL_SUCCESS);
+  built.program = Program(
+      cl, cl.clCreateProgramWithBinary(context, devices.size(), devices.data(), sizes.data(),
+                                       pointers.data(), statuses.data(), &built.status));
+  for (const cl_int status : statuses) {
+    if (built.status == CL_SUCCESS) built.status = status;
+  }
+  return built;
+}
+
+cl_int build(const Dispatch& cl, cl_program program, std::span<const cl_device_id> devices,
+             const std::optional<std::string>& options) {
+  return cl.clBuildProgram(program, devices.size(), devices.data(), options_pointer(options),
+                           nullptr, nullptr);
+}
+
+Context create_context(const Dispatch& cl, cl_device_id device) {
+  auto* platform = value<cl_platform_id>(cl.clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
+  const std::array<cl_context_properties, 3> properties = {
+      CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(platform), 0};
+  cl_int status = CL_SUCCESS;
+  Context context(cl, cl.clCreateContext(properties.data(), 1, &device, nullptr, nullptr, &status));
+  check("clCreateContext", status);
+  return context;
+}
+
+}  // namespace clkiln::cl

@@ -1,0 +1,110 @@
+#include "cl/quirks.hpp"
+
+#include <algorithm>
+
+#include "base/environment.hpp"
+#include "base/text.hpp"
+
+namespace clkiln::cl {
+namespace {
+
+/// The first row that matches counts, and the last matches all.
+std::vector<Quirks> make_quirks() {
+  return {
+      {.name = "PoCL",
+       .platform = "Portable Computing Language",
+       .variables = {"POCL_*"},
+       // The cache, debugging output, thread counts, and the choice of devices, whose own names
+       // are in the key.
+       .harmless = {"POCL_CACHE_DIR", "POCL_KERNEL_CACHE", "POCL_LEAVE_KERNEL_COMPILER_TEMP_FILES",
+                    "POCL_DEBUG", "POCL_DEBUG_LLVM_PASSES", "POCL_TRACING*",
+                    "POCL_VECTORIZER_REMARKS", "POCL_MAX_PTHREAD_COUNT", "POCL_PTHREAD_MIN_THREADS",
+                    "POCL_CPU_MAX_CU_COUNT", "POCL_CPU_MIN_CU_COUNT", "POCL_MAX_COMPUTE_UNITS",
+                    "POCL_AFFINITY", "POCL_DEVICES"},
+       .option_variables = {"POCL_EXTRA_BUILD_FLAGS"},
+       // The first query of a binary compiles every kernel, under a lock of the whole process.
+       .dear_capture = true,
+       .cache_variable = "POCL_CACHE_DIR",
+       .cache_switch = "POCL_KERNEL_CACHE",
+       .needs_kernels = true},
+      {.name = "Intel GPU",
+       .platform = "Graphics",
+       .variables = {"IGC_*", "OverrideDefaultFP64Settings", "NEO_FP64_EMULATION"},
+       // It turns on hundreds of further variables, with no common prefix.
+       .forbidden = {"NEOReadDebugKeys"},
+       .selectors = {"ZE_*"},
+       .companions = {"../libigc.so.1", "../libigc.so.2", "../libigdfcl.so.1",
+                      "../libigdfcl.so.2"}},
+      {.name = "Intel CPU",
+       .platform = "Intel(R) ",
+       .variables = {"CL_CONFIG_*"},
+       // The configuration can turn on relaxed maths.
+       .companions = {"cl.cfg"}},
+      {.name = "NVIDIA",
+       .platform = "NVIDIA CUDA",
+       .selectors = {"CUDA_*"},
+       .cache_variable = "CUDA_CACHE_PATH"},
+      {.name = "AMD",
+       .platform = "AMD Accelerated Parallel Processing",
+       .variables = {"AMD_OCL_BUILD_OPTIONS*", "AMD_OCL_LINK_OPTIONS*", "GPU_ENABLE_WAVE32_MODE",
+                     "GPU_ENABLE_WGP_MODE", "AMD_COMGR_DRIVER_OPTIONS_APPEND"},
+       .option_variables = {"AMD_OCL_BUILD_OPTIONS*", "AMD_OCL_LINK_OPTIONS*",
+                            "AMD_COMGR_DRIVER_OPTIONS_APPEND"},
+       .selectors = {"HSA_*", "ROCR_*", "GPU_DEVICE_ORDINAL"},
+       .companions = {"libamd_comgr.so.2", "libamd_comgr.so.3"}},
+      {.name = "Rusticl",
+       .platform = "rusticl",
+       .variables = {"RUSTICL_FEATURES", "RUSTICL_DEBUG", "RUSTICL_CL_VERSION"},
+       .selectors = {"RUSTICL_*"}},
+      {.name = "Clover",
+       .platform = "Clover",
+       .variables = {"CLOVER_*"},
+       .option_variables = {"CLOVER_EXTRA_*"}},
+      {.name = "Oclgrind",
+       .platform = "Oclgrind",
+       .variables = {"OCLGRIND_BUILD_OPTIONS", "OCLGRIND_INTERACTIVE", "OCLGRIND_DISABLE_PCH",
+                     "OCLGRIND_PCH_DIR"},
+       .option_variables = {"OCLGRIND_BUILD_OPTIONS"},
+       .garbled_attributes = true},
+      {.name = "unknown", .platform = ""},
+  };
+}
+
+const std::vector<Quirks>& all_quirks() {
+  static const auto* const table = new std::vector<Quirks>(make_quirks());  // Outlives `exit`.
+  return *table;
+}
+
+}  // namespace
+
+const Quirks& quirks_of(std::string_view platform_name) {
+  return *std::ranges::find_if(
+      all_quirks(), [&](const Quirks& row) { return base::contains(platform_name, row.platform); });
+}
+
+bool own_cache_is_off(const Quirks& quirks) {
+  if (quirks.cache_switch.empty()) return false;
+  return !base::get_variable(std::string(quirks.cache_switch)).value_or("1").starts_with('1');
+}
+
+bool is_driver_variable(std::string_view name) {
+  return std::ranges::any_of(all_quirks(), [&](const Quirks& row) {
+    return is_listed(row.variables, name) || is_listed(row.forbidden, name) ||
+           is_listed(row.selectors, name);
+  });
+}
+
+bool is_listed(const Quirks::Names& list, std::string_view name) {
+  return std::ranges::any_of(list, [&](std::string_view item) {
+    return item.ends_with('*') ? name.starts_with(item.substr(0, item.size() - 1)) : name == item;
+  });
+}
+
+bool is_compiler_library(std::string_view file_name) {
+  const std::string name = base::lower(file_name);
+  return std::ranges::any_of(
+      std::initializer_list<std::string_view>{"llvm", "clang", "spirv", "comgr", "oclgrind"},
+      [&](std::string_view part) { return base::contains(name, part); });
+}
+
+}  // namespace clkiln::cl

@@ -1,0 +1,303 @@
+#include "engine/build.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "engine/capture.hpp"
+#include "engine/compile.hpp"
+#include "engine/dump.hpp"
+#include "engine/helper.hpp"
+#include "key/includes.hpp"
+
+namespace clkiln::engine {
+namespace {
+
+std::string kernel_names(const store::Entry& entry) {
+  std::vector<std::string> names(entry.kernels.size());
+  std::ranges::transform(entry.kernels, names.begin(), &cl::KernelFacts::name);
+  return base::join(names, ";");
+}
+
+}  // namespace
+
+Build::Build(Engine& engine, const Job& job, key::Recipe recipe)
+    : engine_(engine),
+      cl_(engine.dispatch()),
+      tiers_(engine.tiers()),
+      job_(job),
+      recipe_(std::make_shared<key::Recipe>(std::move(recipe))) {}
+
+Result Build::run() {
+  if (tiers_.settings().mode == base::Mode::kOff) {
+    dump_sources();
+    return {.built = run_compiler(), .recipe = recipe_};
+  }
+  try {
+    make_keys();
+    look_up();
+    if (!all_found()) {
+      take_leases();
+      look_up();  // Whoever held them may have stored the entries.
+    }
+    dump_sources();
+    if (auto result = all_found() ? load_entries() : compile_missing()) return *std::move(result);
+  } catch (const key::Bypass& cause) {
+    return bypass(cause);
+  } catch (const std::exception& error) {
+    tiers_.record_error(error.what());
+    return bypass({key::reasons::kUnsupportedCall, error.what()});
+  }
+  return compile_all();
+}
+
+void Build::make_keys() {
+  key::resolve(*recipe_, tiers_.settings());
+  for (cl_device_id device : job_.devices) {
+    auto identity = engine_.identities().of(device);
+    // There is no telling whether the driver read a variable before it changed, or after.
+    if (cl::code_variables(*identity->quirks) != identity->variables) {
+      throw key::Bypass(key::reasons::kDriverEnvironment, "a variable changed while running");
+    }
+    key::Key key = key::key_of(*recipe_, *identity);
+    const bool is_twin = std::ranges::count(device_keys_, key.digest) > 0;
+    device_keys_.push_back(key.digest);
+    if (!is_twin) targets_.push_back({device, std::move(identity), std::move(key)});
+  }
+  // Leases are always taken in this order, so no two builds can wait for each other.
+  std::ranges::sort(targets_, {}, [](const Target& target) { return target.key.digest; });
+  resolved_ = true;
+}
+
+void Build::look_up() {
+  for (Target& target : targets_) {
+    if (target.found.entry) continue;
+    Found found = tiers_.find(target.key.digest);
+    if (found.entry || target.found.reason.empty()) target.found = std::move(found);
+    if (!target.found.entry && tiers_.gave_up(target.key.digest)) {
+      throw key::Bypass(key::reasons::kRefusedBinary, target.identity->device_name);
+    }
+  }
+}
+
+void Build::take_leases() {
+  if (!tiers_.stores()) return;
+  const base::Stopwatch waited;
+  for (const Target& target : targets_) {
+    // While a capture is pending, the driver's own cache serves everybody at once.
+    if (target.found.entry ||
+        tiers_.queue().contains({store::Chore::kCapture, target.key.digest})) {
+      continue;
+    }
+    leases_.emplace_back(tiers_.folder().lock_path(base::to_hex(target.key.digest)),
+                         tiers_.settings().lease_timeout - waited.elapsed());
+  }
+}
+
+std::optional<Result> Build::load_entries() {
+  leases_.clear();
+  std::vector<store::EntryPtr> entries;
+  entries.reserve(device_keys_.size());
+  for (const base::Digest& key : device_keys_) {
+    entries.push_back(std::ranges::find(targets_, key, [](const Target& t) {
+                        return t.key.digest;
+                      })->found.entry);
+  }
+  if (tiers_.settings().machine_code && std::ranges::none_of(entries, [](const auto& entry) {
+        return entry->machine_code.empty();
+      })) {
+    cl::Built built = load(cl_, job_.context, job_.devices, entries, *recipe_, Code::kMachineCode);
+    if (built.status == CL_SUCCESS) return finish(std::move(built), std::move(entries));
+    tiers_.record_error("the driver refused the machine code with " + cl::status_name(built.status),
+                        device_keys_.front());
+  }
+  cl::Built built = load(cl_, job_.context, job_.devices, entries, *recipe_, Code::kBinary);
+  if (built.status == CL_SUCCESS) return finish(std::move(built), std::move(entries));
+  refusal_ = built.status;
+  return std::nullopt;
+}
+
+// One program must serve all the devices. Where some of them need no compile, the rest are compiled
+// on the side, and that program is made from binaries.
+std::optional<Result> Build::compile_missing() {
+  std::vector<cl_device_id> missing;
+  for (const Target& target : targets_) {
+    if (target.found.entry) continue;
+    if (is_dear(target)) return std::nullopt;
+    missing.push_back(target.device);
+  }
+  if (missing.size() == job_.devices.size()) return std::nullopt;
+
+  const base::Stopwatch compiling;
+  const cl::Built built = compile(cl_, job_.context, missing, *recipe_, job_.inputs);
+  compile_time_ = compiling.elapsed();
+  if (built.status != CL_SUCCESS) return std::nullopt;
+  capture_all(built.program.get());
+  return all_found() ? load_entries() : std::nullopt;
+}
+
+Result Build::compile_all() {
+  cl::Built built = run_compiler();
+  if (built.status == CL_SUCCESS) {
+    drop_refused_entries();
+    capture_all(built.program.get());
+  }
+  leases_.clear();
+  for (Target& target : targets_) {
+    if (built.status != CL_SUCCESS) {
+      target.found.reason = store::misses::kFailed;
+      target.found.detail = cl::status_name(built.status);
+    } else if (!target.compiled) {
+      target.found.reason = store::misses::kOtherDevice;
+    }
+    target.compiled = true;
+  }
+  return finish(std::move(built), {});
+}
+
+Result Build::bypass(const key::Bypass& cause) {
+  leases_.clear();
+  targets_.clear();
+  dump_sources();
+  cl::Built built = run_compiler();
+  tiers_.record(
+      {.outcome = store::Outcome::kBypass,
+       .kind = recipe_->kind,
+       .device_name = cl::ask(cl_.clGetDeviceInfo, job_.devices[0], CL_DEVICE_NAME).text(),
+       .elapsed = watch_.elapsed(),
+       .compile_time = compile_time_,
+       .reason = std::string(cause.reason().id),
+       .detail = cause.what()});
+  return {.built = std::move(built), .recipe = recipe_};
+}
+
+cl::Built Build::run_compiler() {
+  const base::Stopwatch compiling;
+  cl::Built built = job_.compile ? job_.compile(*recipe_)
+                                 : compile(cl_, job_.context, job_.devices, *recipe_, job_.inputs);
+  compile_time_ = compiling.elapsed();
+  return built;
+}
+
+void Build::capture_all(cl_program program) {
+  // If a header changed meanwhile, the key may not be that of what the driver read.
+  resolved_ = key::includes_unchanged(*recipe_);
+  for (Target& target : targets_) {
+    if (target.found.entry) continue;
+    target.compiled = true;
+    if (refusal_ != CL_SUCCESS && tiers_.gave_up(target.key.digest)) continue;
+    try {
+      if (resolved_) {
+        capture(program, target);
+      } else {
+        target.found.reason = store::misses::kHeaderChanged;
+      }
+    } catch (const std::exception& error) {
+      tiers_.record_error(base::concat("the capture failed: ", error.what()), target.key.digest);
+    }
+  }
+}
+
+void Build::capture(cl_program program, Target& target) {
+  const cl::Quirks& quirks = *target.identity->quirks;
+  store::Entry entry =
+      describe(cl_, program, target.device, *target.identity, *recipe_, target.key, compile_time_);
+  target.kernels = kernel_names(entry);
+  if (tiers_.settings().mode == base::Mode::kReadOnly)
+    target.found.reason = store::misses::kReadOnly;
+  if (quirks.needs_kernels && entry.kernels.empty() && key::makes_executable(*recipe_)) {
+    target.found.reason = store::misses::kNotStorable;
+    target.found.detail = "this driver cannot load a program that has no kernels";
+    return;
+  }
+  if (is_dear(target)) {
+    if (!tiers_.stores()) return;
+    if (const std::string helper = find_helper(tiers_.settings()); !helper.empty()) {
+      if (target.found.reason.empty() &&
+          tiers_.queue().contains({store::Chore::kCapture, target.key.digest})) {
+        target.found.reason = store::misses::kPending;
+      }
+      PendingCapture pending{target.identity->platform_name, *recipe_, {}, std::move(entry)};
+      for (cl_program input : job_.inputs) {
+        pending.input_binaries.push_back(cl::binary_of(cl_, input, target.device));
+      }
+      return defer_capture(tiers_, helper, std::move(pending));
+    }
+    if (cl::own_cache_is_off(quirks)) return;  // The files that a binary is made from are gone.
+  }
+  entry.binary = base::Packed(cl::binary_of(cl_, program, target.device));
+  target.found.entry = std::make_shared<const store::Entry>(std::move(entry));
+  tiers_.keep(target.found.entry);
+}
+
+// Only once the source has compiled: until then, the fault may have been the caller's.
+void Build::drop_refused_entries() {
+  if (refusal_ == CL_SUCCESS) return;
+  for (Target& target : targets_) {
+    const base::Digest& key = target.key.digest;
+    tiers_.record_error("the driver refused the entry with " + cl::status_name(refusal_), key);
+    tiers_.refuse(key);
+    target.found = {.reason = std::string(store::misses::kRefused),
+                    .detail = cl::status_name(refusal_)};
+  }
+}
+
+void Build::dump_sources() const {
+  const std::string& destination = tiers_.settings().dump;
+  if (destination.empty()) return;
+  try {
+    for (const Target& target : targets_) {
+      dump(destination, *recipe_, target.identity->device_name, target.key.digest);
+    }
+    if (!targets_.empty()) return;
+    for (cl_device_id device : job_.devices) {  // With no key, a digest of what is shown stands in.
+      const std::string name = cl::text(cl_.clGetDeviceInfo, device, CL_DEVICE_NAME);
+      base::Writer shown;
+      shown.text(name).optional_text(recipe_->options).text(recipe_->text);
+      dump(destination, *recipe_, name, base::digest_of(shown.bytes()));
+    }
+  } catch (const std::exception& error) {
+    tiers_.record_error(base::concat("dump: ", error.what()));
+  }
+}
+
+Result Build::finish(cl::Built built, std::vector<store::EntryPtr> entries) {
+  Result result{store::Outcome::kHit,
+                store::Tier::kNone,
+                std::move(built),
+                std::move(entries),
+                recipe_,
+                resolved_};
+  for (Target& target : targets_) {
+    const Found& found = target.found;
+    store::Event event{.kind = recipe_->kind,
+                       .device_name = target.identity->device_name,
+                       .kernels = found.entry ? kernel_names(*found.entry) : target.kernels,
+                       .key = {target.key.digest},
+                       .elapsed = watch_.elapsed()};
+    if (target.compiled) {
+      result.outcome = event.outcome = store::Outcome::kMiss;
+      event.key.fields = std::move(target.key.fields);
+      event.compile_time = compile_time_;
+      event.reason = found.reason;
+      event.detail = found.detail;
+    } else {
+      event.outcome = store::Outcome::kHit;
+      event.tier = found.tier;
+      event.compile_time = found.entry->compile_time;
+      result.tier = std::max(result.tier, found.tier);
+    }
+    tiers_.record(std::move(event));
+  }
+  if (result.outcome == store::Outcome::kMiss) result.tier = store::Tier::kNone;
+  return result;
+}
+
+bool Build::all_found() const {
+  return std::ranges::all_of(targets_, [](const Target& t) { return t.found.entry != nullptr; });
+}
+
+bool Build::is_dear(const Target& target) const {
+  return target.identity->quirks->dear_capture && key::makes_executable(*recipe_);
+}
+
+}  // namespace clkiln::engine

@@ -1,0 +1,63 @@
+// One job on its way through the engine.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "base/lock.hpp"
+#include "engine/engine.hpp"
+
+namespace clkiln::engine {
+
+class Build {
+ public:
+  /// `recipe` stands in for the job's own.
+  Build(Engine& engine, const Job& job, key::Recipe recipe);
+
+  Result run();
+
+ private:
+  /// One key, for all of the job's devices that share it.
+  struct Target {
+    cl_device_id device = nullptr;  ///< The first of them.
+    std::shared_ptr<const cl::Identity> identity;
+    key::Key key;
+    Found found;
+    bool compiled = false;
+    std::string kernels;  ///< For the journal.
+  };
+
+  void make_keys();
+  void look_up();
+  void take_leases();
+  std::optional<Result> load_entries();
+  std::optional<Result> compile_missing();
+  Result compile_all();
+  Result bypass(const key::Bypass& cause);
+
+  cl::Built run_compiler();
+  void capture_all(cl_program program);
+  void capture(cl_program program, Target& target);
+  void drop_refused_entries();
+  void dump_sources() const;
+  Result finish(cl::Built built, std::vector<store::EntryPtr> entries);
+
+  [[nodiscard]] bool all_found() const;
+  [[nodiscard]] bool is_dear(const Target& target) const;
+
+  Engine& engine_;
+  const cl::Dispatch& cl_;
+  Tiers& tiers_;
+  const Job& job_;
+  std::shared_ptr<key::Recipe> recipe_;
+  bool resolved_ = false;
+  std::vector<Target> targets_;            // In the order of their keys.
+  std::vector<base::Digest> device_keys_;  // For each of the job's devices.
+  std::vector<base::FileLock> leases_;
+  cl_int refusal_ = CL_SUCCESS;  // What the driver said to the entries, if it would not load them.
+  base::Stopwatch watch_;
+  base::Duration compile_time_{};
+};
+
+}  // namespace clkiln::engine

@@ -1,0 +1,67 @@
+#include "engine/capture.hpp"
+
+#include "engine/helper.hpp"
+
+namespace clkiln::engine {
+
+store::Entry describe(const cl::Dispatch& cl, cl_program program, cl_device_id device,
+                      const cl::Identity& identity, const key::Recipe& recipe, key::Key key,
+                      base::Duration compile_time) {
+  store::Entry entry;
+  entry.key = std::move(key);
+  entry.kind = recipe.kind;
+  entry.device_name = identity.device_name;
+  entry.created = base::now();
+  entry.compile_time = compile_time;
+  entry.log = cl::ask(cl.clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG);
+  entry.binary_type = cl::value<cl_program_binary_type>(cl.clGetProgramBuildInfo, program, device,
+                                                        CL_PROGRAM_BINARY_TYPE);
+  if (key::makes_executable(recipe)) {
+    entry.kernels = cl::describe_kernels(cl, program, *identity.quirks);
+  }
+  return entry;
+}
+
+std::string encode_capture(const PendingCapture& capture) {
+  base::Writer writer;
+  writer.text(capture.platform_name).text(store::encode_entry(capture.entry));
+  key::write_recipe(writer, capture.recipe);
+  writer.number(capture.input_binaries.size());
+  for (const std::string& binary : capture.input_binaries) writer.text(binary);
+  return writer.take();
+}
+
+PendingCapture decode_capture(std::string_view payload, const base::Digest& key) {
+  base::Reader reader(payload);
+  PendingCapture capture;
+  capture.platform_name = reader.text();
+  capture.entry = store::decode_entry(reader.text(), key);
+  capture.recipe = key::read_recipe(reader);
+  for (std::size_t left = reader.count(); left > 0; --left) {
+    capture.input_binaries.emplace_back(reader.text());
+  }
+  return capture;
+}
+
+void defer_capture(const Tiers& tiers, const std::string& helper, PendingCapture capture) {
+  const base::Settings& settings = tiers.settings();
+  store::Task task = make_task({store::Chore::kCapture, capture.entry.key.digest}, settings);
+  task.due = task.created + settings.capture_delay;
+  try {
+    const std::optional<store::Task> earlier = tiers.queue().read(task.id);
+    if (earlier && settings.mode != base::Mode::kRecache) {
+      capture.entry = decode_capture(earlier->payload, task.id.key).entry;
+      // Or a stream of builds would put the capture off for good.
+      if (earlier->owner.place == task.owner.place && base::is_running(earlier->owner)) {
+        task.due = std::min(task.due, earlier->due);
+      }
+    }
+  } catch (const base::FormatError&) {
+    // The new task replaces the damaged one.
+  }
+  task.payload = encode_capture(capture);
+  tiers.queue().add(task);
+  wake_helper(helper, settings, tiers.folder());
+}
+
+}  // namespace clkiln::engine

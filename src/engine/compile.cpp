@@ -1,0 +1,87 @@
+#include "engine/compile.hpp"
+
+namespace clkiln::engine {
+namespace {
+
+cl::Built create_from_source(const cl::Dispatch& cl, cl_context context, const std::string& text) {
+  cl::Built built;
+  const char* pointer = text.c_str();
+  const std::size_t size = text.size();
+  built.program =
+      cl::Program(cl, cl.clCreateProgramWithSource(context, 1, &pointer, &size, &built.status));
+  return built;
+}
+
+cl::Built create_from_il(const cl::Dispatch& cl, cl_context context, const key::Recipe& recipe) {
+  if (cl.clCreateProgramWithIL == nullptr ||
+      (!recipe.constants.empty() && cl.clSetProgramSpecializationConstant == nullptr)) {
+    return {CL_INVALID_OPERATION};
+  }
+  cl::Built built;
+  built.program = cl::Program(
+      cl, cl.clCreateProgramWithIL(context, recipe.text.data(), recipe.text.size(), &built.status));
+  for (const auto& [id, value] : recipe.constants) {
+    if (built.status != CL_SUCCESS) break;
+    built.status =
+        cl.clSetProgramSpecializationConstant(built.program.get(), id, value.size(), value.data());
+  }
+  return built;
+}
+
+cl_int compile_object(const cl::Dispatch& cl, cl_context context, cl_program program,
+                      std::span<const cl_device_id> devices, const key::Recipe& recipe) {
+  std::vector<cl::Program> owners;
+  std::vector<cl_program> headers;
+  std::vector<const char*> names;
+  for (const key::EmbeddedHeader& header : recipe.headers) {
+    cl::Built created = create_from_source(cl, context, header.text);
+    if (created.status != CL_SUCCESS) return created.status;
+    headers.push_back(owners.emplace_back(std::move(created.program)).get());
+    names.push_back(header.name.c_str());
+  }
+  return cl.clCompileProgram(program, devices.size(), devices.data(),
+                             cl::options_pointer(recipe.options), headers.size(),
+                             headers.empty() ? nullptr : headers.data(),
+                             names.empty() ? nullptr : names.data(), nullptr, nullptr);
+}
+
+}  // namespace
+
+cl::Built compile(const cl::Dispatch& cl, cl_context context, std::span<const cl_device_id> devices,
+                  const key::Recipe& recipe, std::span<const cl_program> inputs) {
+  cl::Built built;
+  if (recipe.kind == key::Kind::kLink) {
+    built.program =
+        cl::Program(cl, cl.clLinkProgram(context, devices.size(), devices.data(),
+                                         cl::options_pointer(recipe.options), inputs.size(),
+                                         inputs.data(), nullptr, nullptr, &built.status));
+    return built;
+  }
+  built = recipe.is_il ? create_from_il(cl, context, recipe)
+                       : create_from_source(cl, context, recipe.text);
+  if (built.status != CL_SUCCESS) return built;
+  built.status = recipe.kind == key::Kind::kBuild
+                     ? cl::build(cl, built.program.get(), devices, recipe.options)
+                     : compile_object(cl, context, built.program.get(), devices, recipe);
+  return built;
+}
+
+cl::Built load(const cl::Dispatch& cl, cl_context context, std::span<const cl_device_id> devices,
+               std::span<const store::EntryPtr> entries, const key::Recipe& recipe, Code code) {
+  std::vector<std::string> binaries;
+  try {
+    for (const store::EntryPtr& entry : entries) {
+      binaries.push_back((code == Code::kBinary ? entry->binary : entry->machine_code).unpack());
+    }
+  } catch (const base::FormatError&) {
+    return {CL_INVALID_BINARY};
+  }
+  cl::Built built = cl::create_from_binaries(cl, context, devices, binaries);
+  if (built.status == CL_SUCCESS && key::makes_executable(recipe)) {
+    // With the options again: some act only when the last code is generated.
+    built.status = cl::build(cl, built.program.get(), devices, recipe.options);
+  }
+  return built;
+}
+
+}  // namespace clkiln::engine

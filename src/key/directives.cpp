@@ -1,0 +1,172 @@
+// The search starts at every "#", wherever it stands. A name found in a comment only adds a lookup,
+// so no mistake about comments can lose a header. Comments and strings are worked out only to
+// excuse what would otherwise be a bypass.
+#include "key/directives.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "base/text.hpp"
+#include "key/bypass.hpp"
+#include "key/lexing.hpp"
+
+namespace clkiln::key {
+namespace {
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+class DirectiveFinder {
+ public:
+  DirectiveFinder(std::string_view text, Directives& found)
+      : spliced_(splice_lines(text)), text_(spliced_), found_(found) {}
+
+  void run() {
+    each("#", [&](std::size_t at) { directive(at, at + 1); });
+    each("%:", [&](std::size_t at) { directive(at, at + 2); });
+    each("__", [&](std::size_t at) {
+      if (at == 0 || !is_identifier_char(text_[at - 1])) reserved_word(at);
+    });
+    each(".incbin",
+         [&](std::size_t at) { throw Bypass(reasons::kComputedInclude, line_from(at)); });
+  }
+
+ private:
+  static constexpr std::size_t kNone = std::string_view::npos;
+  static constexpr std::size_t kLongestName = 4096;
+
+  template <class Visit>
+  void each(std::string_view mark, Visit visit) {
+    for (std::size_t at = text_.find(mark); at != kNone; at = text_.find(mark, at + 1)) visit(at);
+  }
+
+  void directive(std::size_t hash, std::size_t after) {
+    const std::size_t start = skip_blanks(after);
+    const std::string_view word = word_at(start);
+    if (is_one_of(word, {"include", "include_next", "import", "embed", "__include_macros"})) {
+      header_name(hash, skip_blanks(start + word.size()));
+    } else if (word == "pragma") {
+      const std::size_t family = skip_blanks(start + word.size());
+      const std::string_view pragma = word_at(skip_blanks(family + word_at(family).size()));
+      if (is_one_of(pragma, {"dependency", "module"})) refuse(reasons::kComputedInclude, hash);
+    }
+  }
+
+  void reserved_word(std::size_t at) {
+    const std::string_view word = word_at(at);
+    if (is_one_of(word, {"__DATE__", "__TIME__", "__TIMESTAMP__"})) {
+      refuse(reasons::kTimeMacro, at);
+    } else if (is_one_of(word, {"__FILE__", "__BASE_FILE__", "__builtin_FILE",
+                                "__builtin_source_location"})) {
+      found_.uses_paths = true;
+    } else if (is_one_of(word, {"__has_include", "__has_include_next", "__has_embed"})) {
+      has_include(at, skip_blanks(at + word.size()));
+    }
+  }
+
+  void has_include(std::size_t at, std::size_t after) {
+    // These ask whether the operator exists, or stand in for it.
+    const std::string_view before = line_before(at);
+    const std::string_view head = before.substr(0, before.find_last_not_of(" \t(") + 1);
+    const auto last_word = std::find_if_not(head.rbegin(), head.rend(), is_identifier_char).base();
+    if (is_one_of({last_word, head.end()}, {"defined", "ifdef", "ifndef", "define", "undef"}))
+      return;
+
+    if (text_.substr(after, 1) != "(") return refuse(reasons::kComputedInclude, at);
+    const std::size_t operand = skip_blanks(after + 1);
+    // In a macro's body, the words between angle brackets are expanded.
+    const bool may_be_in_macro = base::contains(before, "define ") ||
+                                 base::contains(before, "-D") || !base::contains(before, "if") ||
+                                 base::contains(before, "*/") || base::contains(before, "define\t");
+    if (may_be_in_macro && text_.substr(operand, 1) == "<") refuse(reasons::kComputedInclude, at);
+    header_name(at, operand);
+  }
+
+  void header_name(std::size_t directive_start, std::size_t at) {
+    const std::string_view rest = text_.substr(at, kLongestName);
+    if (rest.starts_with('"') || rest.starts_with('<')) {
+      const char closer = rest[0] == '"' ? '"' : '>';
+      const std::size_t end = rest.find_first_of(std::string{closer, '\n', '\r', '\0'}, 1);
+      spend(std::min(end, rest.size()));
+      // Compilers differ on whether a backslash escapes the closer.
+      if (end != kNone && rest[end] == closer && rest[end - 1] != '\\') {
+        if (end > 1) found_.names.emplace_back(rest.substr(1, end - 1));
+        return;
+      }
+    }
+    refuse(reasons::kComputedInclude, directive_start);
+  }
+
+  /// Past comments and all that Clang takes for white space within a line.
+  std::size_t skip_blanks(std::size_t at) {
+    const std::size_t start = at;
+    while (at < text_.size()) {
+      const auto c = static_cast<unsigned char>(text_[at]);
+      const std::string_view two = text_.substr(at, 2);
+      if ((c <= ' ' && !is_line_end(text_[at])) || c >= 0x80) {
+        ++at;
+      } else if (two == "/*") {
+        at = std::min(text_.find("*/", at + 2), text_.size()) + 2;
+      } else if (two == "\\u" || two == "\\U") {
+        at += two == "\\u" ? 6 : 10;
+      } else {
+        break;
+      }
+    }
+    spend(at - start);
+    return std::min(at, text_.size());
+  }
+
+  std::string_view word_at(std::size_t at) {
+    const std::string_view rest = text_.substr(at);
+    const std::string_view word(rest.begin(), std::ranges::find_if_not(rest, is_identifier_char));
+    spend(word.size());
+    return word;
+  }
+
+  std::string_view line_before(std::size_t at) {
+    const std::size_t start = text_.find_last_of("\r\n", at) + 1;
+    spend(at - start);
+    return text_.substr(start, at - start);
+  }
+
+  [[nodiscard]] std::string line_from(std::size_t at) const {
+    constexpr std::size_t kShown = 60;
+    const std::string_view line = text_.substr(at, kShown);
+    return std::string(line.substr(0, line.find_first_of("\r\n")));
+  }
+
+  void refuse(const Reason& reason, std::size_t at) {
+    if (!inert_) inert_.emplace(text_);
+    if (inert_->covers(at)) return;
+    throw Bypass(reason,
+                 &reason == &reasons::kTimeMacro ? std::string(word_at(at)) : line_from(at));
+  }
+
+  /// Keeps the work in proportion to the text, whatever the text is.
+  void spend(std::size_t steps) {
+    spent_ += steps;
+    if (spent_ > 32 * text_.size() + (1U << 20U)) {
+      throw Bypass(reasons::kTooLarge, "the directives are too tangled to follow");
+    }
+  }
+
+  std::string spliced_;
+  std::string_view text_;
+  Directives& found_;
+  std::optional<InertText> inert_;
+  std::size_t spent_ = 0;
+};
+
+}  // namespace
+
+Directives find_directives(std::string_view text) {
+  Directives found;
+  DirectiveFinder(text, found).run();
+  // Whether trigraphs count depends on the driver and the dialect, so both readings do.
+  if (base::contains(text, "??")) DirectiveFinder(replace_trigraphs(text), found).run();
+  return found;
+}
+
+}  // namespace clkiln::key

@@ -1,0 +1,175 @@
+#include "key/includes.hpp"
+
+#include <deque>
+#include <map>
+#include <set>
+#include <system_error>
+#include <unordered_map>
+
+#include "base/file.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "key/bypass.hpp"
+#include "key/directives.hpp"
+#include "key/limits.hpp"
+#include "key/options.hpp"
+
+namespace clkiln::key {
+namespace {
+
+void check_limit(std::size_t value, std::size_t limit, std::string_view what) {
+  if (value <= limit) return;
+  throw Bypass(reasons::kTooLarge, base::concat("more than ", std::to_string(limit), " ", what));
+}
+
+/// Drivers differ on where they look and in what order, so every name is looked up beside its
+/// includer, in the working folder and in each -I folder, and every file found is followed.
+class IncludeScan {
+ public:
+  IncludeScan(std::vector<std::string> folders, bool keep_content)
+      : folders_(std::move(folders)), keep_content_(keep_content) {}
+
+  void add_text(std::string_view text) { waiting_.push_back({&examine(text), std::nullopt, 0}); }
+
+  Includes finish(bool debug_info) {
+    for (; !waiting_.empty(); waiting_.pop_front()) follow(waiting_.front());
+    includes_.digest = base::digest_of(trace_.bytes());
+    includes_.paths_matter = debug_info || (uses_paths_ && !files_.empty());
+    return std::move(includes_);
+  }
+
+ private:
+  using FileId = decltype(base::FileInfo::id);
+  using Names = std::vector<std::string>;
+
+  struct Includer {
+    const Names* names;
+    std::optional<std::string> folder;  ///< Nothing for text that is not a file.
+    std::size_t depth;
+  };
+
+  /// One file, however many paths lead to it: that is what #pragma once goes by.
+  struct Header {
+    std::size_t number = 0;
+    std::size_t first_lookup = 0;
+    const Names* names = nullptr;
+    std::set<FileId> followed_in;  ///< Through a link, a file has other neighbours.
+  };
+
+  const Names& examine(std::string_view text) {
+    Directives directives = find_directives(text);
+    uses_paths_ = uses_paths_ || directives.uses_paths;
+    return names_.emplace_back(std::move(directives.names));
+  }
+
+  void follow(const Includer& includer) {
+    std::set<std::string_view> seen;
+    for (const std::string& name : *includer.names) {
+      if (!seen.insert(name).second) continue;
+      const auto look_in = [&](std::string_view folder) {
+        check_limit(++lookups_, kMaxLookups, "places to look for headers");
+        const std::size_t number = look_up(base::join_path(folder, name), includer.depth + 1);
+        trace_.number(number);
+      };
+      if (includer.folder) look_in(*includer.folder);
+      look_in("");
+      for (const std::string& folder : folders_) look_in(folder);
+    }
+  }
+
+  /// The number of the file at `path`; 0 if there is none.
+  std::size_t look_up(const std::string& path, std::size_t depth) {
+    const auto [known, is_new] = numbers_.try_emplace(path, 0);
+    if (!is_new) return known->second;
+    includes_.lookups.push_back({path});
+    const std::optional<base::FileInfo> info = base::file_info(path);
+    if (!info || info->type == base::FileInfo::Type::kFolder) return 0;
+    // Even opening a pipe or a device may disturb it.
+    if (info->type != base::FileInfo::Type::kFile) throw Bypass(reasons::kUnreadableInclude, path);
+
+    Header& header = files_[info->id];
+    if (header.number == 0) {
+      read(header, info->size);
+    } else {
+      const Lookup& first = includes_.lookups[header.first_lookup];
+      check_limit(size_ += first.content.size(), kMaxIncludedSize, "bytes of headers");
+      includes_.lookups.back() = {path, first.digest, first.content};
+    }
+    const std::string folder = path.substr(0, path.rfind('/') + 1);
+    if (!header.names->empty() && header.followed_in.insert(id_of(folder)).second) {
+      check_limit(depth, kMaxIncludeDepth, "levels of includes");
+      waiting_.push_back({header.names, folder, depth});
+    }
+    return known->second = header.number;
+  }
+
+  void read(Header& header, std::size_t size) {
+    check_limit(files_.size(), kMaxIncludedFiles, "headers");
+    check_limit(size_ += size, kMaxIncludedSize, "bytes of headers");
+    Lookup& lookup = includes_.lookups.back();
+    // A file that holds more than its size says, as in /proc, is no header to rely on.
+    std::optional<std::string> content = base::read_file(lookup.path, size);
+    if (!content) throw Bypass(reasons::kUnreadableInclude, lookup.path);
+    header.number = files_.size();
+    header.first_lookup = includes_.lookups.size() - 1;
+    header.names = &examine(*content);
+    trace_.digest(lookup.digest.emplace(base::digest_of(*content)));
+    if (keep_content_) lookup.content = *std::move(content);
+  }
+
+  FileId id_of(const std::string& folder) {
+    const auto [known, is_new] = folder_ids_.try_emplace(folder);
+    if (is_new) known->second = base::file_info(folder + ".").value_or(base::FileInfo{}).id;
+    return known->second;
+  }
+
+  std::vector<std::string> folders_;
+  bool keep_content_;
+  std::deque<Includer> waiting_;
+  std::deque<Names> names_;
+  std::unordered_map<std::string, std::size_t> numbers_;
+  std::unordered_map<std::string, FileId> folder_ids_;
+  std::map<FileId, Header> files_;
+  std::size_t lookups_ = 0;
+  std::size_t size_ = 0;
+  bool uses_paths_ = false;
+  base::Writer trace_;
+  Includes includes_;
+};
+
+}  // namespace
+
+Includes scan_includes(const Recipe& recipe, bool keep_content) {
+  const std::string options = recipe.options.value_or("");
+  check_limit(options.size(), kMaxOptionsSize, "bytes of options");
+  std::size_t source_size = recipe.text.size();
+  for (const EmbeddedHeader& header : recipe.headers) source_size += header.text.size();
+  check_limit(source_size, kMaxSourceSize, "bytes of source");
+
+  Options parsed = parse_options(options);
+  IncludeScan scan(std::move(parsed.include_folders), keep_content);
+  if (!recipe.is_il) {
+    scan.add_text(recipe.text);
+    for (const EmbeddedHeader& header : recipe.headers) scan.add_text(header.text);
+    // A definition is text too, and the quotes around it are not part of it.
+    for (const Word& word : split_options(options)) {
+      if (base::contains(word.text, "__")) scan.add_text(word.text);
+    }
+  }
+  try {
+    return scan.finish(parsed.debug_info);
+  } catch (const std::system_error& error) {
+    throw Bypass(reasons::kUnreadableInclude, error.what());
+  }
+}
+
+bool includes_unchanged(const Recipe& recipe) {
+  if (recipe.includes.lookups.empty()) return true;
+  try {
+    return scan_includes(recipe, false).digest == recipe.includes.digest;
+  } catch (const Bypass&) {
+    return false;
+  }
+}
+
+}  // namespace clkiln::key

@@ -1,0 +1,162 @@
+#include "key/key.hpp"
+
+#include <algorithm>
+
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "key/bypass.hpp"
+#include "key/includes.hpp"
+#include "key/limits.hpp"
+#include "key/options.hpp"
+
+namespace clkiln::key {
+namespace {
+
+/// Changes when the same fields would no longer mean the same binary.
+constexpr std::uint64_t kKeyVersion = 1;
+
+std::string shown(std::string_view text) {
+  constexpr std::size_t kLongest = 4096;
+  return text.size() <= kLongest ? std::string(text)
+                                 : base::concat(text.substr(0, kLongest), "...");
+}
+
+Field text_field(std::string name, std::string_view value, std::string label = {}) {
+  return {std::move(name), std::move(label), base::digest_of(value), shown(value)};
+}
+
+Field content_field(std::string name, std::string_view content) {
+  return {std::move(name), "", base::digest_of(content), std::to_string(content.size()) + " bytes"};
+}
+
+void add_device_fields(const cl::Identity& device, std::vector<Field>& fields) {
+  for (const auto& fact : device.facts)
+    fields.push_back(text_field(fact.name, fact.value, fact.label));
+}
+
+void add_recipe_fields(const Recipe& recipe, std::vector<Field>& fields) {
+  fields.push_back(text_field("kind", name_of(recipe.kind)));
+  fields.push_back(text_field("namespace", recipe.name_space));
+  if (recipe.kind != Kind::kLink) {
+    fields.push_back(content_field(recipe.is_il ? "il" : "source", recipe.text));
+  }
+  fields.push_back({"options", "",
+                    base::digest_of(base::Writer().optional_text(recipe.keyed_options).bytes()),
+                    recipe.options ? shown(*recipe.options) : "(null)"});
+  if (!recipe.constants.empty()) {
+    base::Writer constants;
+    for (const auto& [id, value] : recipe.constants) constants.number(id).text(value);
+    fields.push_back({"constants", "", base::digest_of(constants.bytes()), ""});
+  }
+  for (const EmbeddedHeader& header : recipe.headers) {
+    const base::Digest digest =
+        base::digest_of(base::Writer().text(header.name).text(header.text).bytes());
+    fields.push_back({"embedded header", shown(header.name), digest, ""});
+  }
+}
+
+void add_include_fields(const Recipe& recipe, std::vector<Field>& fields) {
+  if (recipe.includes.paths_matter) {
+    fields.push_back(text_field("working folder", recipe.working_folder));
+  }
+  if (recipe.includes.lookups.empty()) return;
+  fields.push_back({"includes", "", recipe.includes.digest, ""});
+  for (const Lookup& lookup : recipe.includes.lookups) {
+    if (lookup.digest) fields.push_back({"header", lookup.path, *lookup.digest, ""});
+  }
+}
+
+base::Digest digest_of_fields(const std::vector<Field>& fields) {
+  base::Writer all;
+  all.number(kKeyVersion);
+  for (const Field& field : fields) {
+    // "includes" covers the headers, without the number of paths that lead to each.
+    if (field.name != "header") all.text(field.name).digest(field.digest);
+  }
+  return base::digest_of(all.bytes());
+}
+
+/// Options in a driver's variables are in the key, but are not scanned as the recipe's are.
+void check_option_variable(const std::string& name, const std::string& value) {
+  Recipe options_alone;
+  options_alone.options = value;
+  const Includes includes = scan_includes(options_alone, false);
+  if (!include_operands(value).empty() || !includes.lookups.empty()) {
+    throw Bypass(reasons::kDriverEnvironment, name + " adds to the include path");
+  }
+}
+
+void check_device(const cl::Identity& device) {
+  if (device.driver_library.empty()) throw Bypass(reasons::kUnknownDriver, device.platform_name);
+  for (const auto& [name, value] : device.variables) {
+    if (cl::is_listed(device.quirks->forbidden, name)) {
+      throw Bypass(reasons::kDriverEnvironment, name + " is set");
+    }
+    if (cl::is_listed(device.quirks->option_variables, name)) check_option_variable(name, value);
+  }
+}
+
+void check_inputs(const Recipe& recipe, std::size_t depth, std::size_t& count) {
+  for (const RecipePtr& input : recipe.inputs) {
+    if (!input) throw Bypass(reasons::kUncachedInput, "");
+    if (depth == kMaxLinkDepth || ++count > kMaxLinkInputs) {
+      throw Bypass(reasons::kTooLarge, "the link has too many inputs, or levels of libraries");
+    }
+    check_inputs(*input, depth + 1, count);
+  }
+}
+
+}  // namespace
+
+void resolve(Recipe& recipe, const base::Settings& settings) {
+  std::size_t inputs = 0;
+  check_inputs(recipe, 0, inputs);
+  recipe.name_space = settings.name_space;
+  recipe.working_folder = base::working_folder();
+  recipe.includes = scan_includes(recipe, settings.record);
+  recipe.keyed_options = recipe.options;
+  if (recipe.options && !settings.base_dir.empty() && !recipe.includes.paths_matter) {
+    recipe.keyed_options = without_base_dir(*recipe.options, settings.base_dir);
+  }
+}
+
+Key key_of(const Recipe& recipe, const cl::Identity& device) {
+  check_device(device);
+  Key key;
+  add_device_fields(device, key.fields);
+  add_recipe_fields(recipe, key.fields);
+  for (std::size_t i = 0; i < recipe.inputs.size(); ++i) {
+    const base::Digest input = key_of(*recipe.inputs[i], device).digest;
+    key.fields.push_back({"input", std::to_string(i + 1), input, base::to_hex(input)});
+  }
+  add_include_fields(recipe, key.fields);
+  key.digest = digest_of_fields(key.fields);
+  return key;
+}
+
+base::Digest fingerprint_of(const cl::Identity& device) {
+  std::vector<Field> fields;
+  add_device_fields(device, fields);
+  return digest_of_fields(fields);
+}
+
+void write_fields(base::Writer& writer, const std::vector<Field>& fields) {
+  writer.number(fields.size());
+  for (const Field& field : fields) {
+    writer.text(field.name).text(field.label).digest(field.digest).text(field.text);
+  }
+}
+
+std::vector<Field> read_fields(base::Reader& reader) {
+  std::vector<Field> fields;
+  for (std::size_t left = reader.count(); left > 0; --left) {
+    Field& field = fields.emplace_back();
+    field.name = reader.text();
+    field.label = reader.text();
+    field.digest = reader.digest();
+    field.text = reader.text();
+  }
+  return fields;
+}
+
+}  // namespace clkiln::key

@@ -1,0 +1,174 @@
+#include "store/disk.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <stdexcept>
+
+#include "base/file.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "store/usage.hpp"
+
+namespace clkiln::store {
+namespace {
+
+constexpr std::array<std::string_view, 3> kItemSuffixes = {".entry", ".recording", ".refusal"};
+
+std::size_t shard_of(const base::Digest& key) {
+  return key[0];
+}
+
+std::string shard_name(std::size_t shard) {
+  return base::to_hex({static_cast<std::uint8_t>(shard)}).substr(0, 2);
+}
+
+/// Nothing for a file that is not clkiln's.
+std::optional<Stored> parse_item_name(std::string_view name) {
+  const std::size_t dot = std::min(name.find('.'), name.size());
+  const auto key = base::digest_from_hex(name.substr(0, dot));
+  const auto* suffix = std::ranges::find(kItemSuffixes, name.substr(dot));
+  if (!key || suffix == kItemSuffixes.end()) return std::nullopt;
+  return Stored{static_cast<Item>(suffix - kItemSuffixes.begin()), *key};
+}
+
+std::uint64_t size_of(const std::vector<Stored>& items) {
+  return std::accumulate(items.begin(), items.end(), std::uint64_t{0},
+                         [](std::uint64_t sum, const Stored& item) { return sum + item.size; });
+}
+
+}  // namespace
+
+std::string Disk::path_of(Item item, const base::Digest& key) const {
+  return folder_.path(base::concat(shard_name(shard_of(key)), "/", base::to_hex(key),
+                                   kItemSuffixes.at(static_cast<std::size_t>(item))));
+}
+
+std::optional<std::string> Disk::read(Item item, const base::Digest& key, Use use) const {
+  if (!folder_.readable()) return std::nullopt;
+  const base::File file = base::File::open(path_of(item, key), base::File::Access::kRead);
+  if (!file) return std::nullopt;
+  const base::FileInfo info = file.info();
+  if (info.type != base::FileInfo::Type::kFile) throw base::FormatError("it is not a file");
+  if (!info.trusted()) throw base::FormatError("other users can write to it");
+  if (info.size > kMaxEntrySize) throw base::FormatError("it is larger than an entry may be");
+  if (use == Use::kYes && folder_.writable()) file.touch();
+  return file.read_all(kMaxEntrySize);
+}
+
+bool Disk::contains(Item item, const base::Digest& key) const {
+  return folder_.readable() && base::file_info(path_of(item, key)).has_value();
+}
+
+void Disk::write(Item item, const base::Digest& key, std::string_view bytes) const {
+  if (!folder_.writable()) throw std::runtime_error(folder_.problem());
+  if (max_size_ != 0 && bytes.size() > max_size_) {
+    throw std::length_error(std::to_string(bytes.size()) + " bytes are more than max_size allows");
+  }
+  const std::size_t shard = shard_of(key);
+  folder_.write(path_of(item, key), bytes);
+
+  // One write in sixteen measures its shard afresh, which mends the estimate.
+  Usage usage(folder_);
+  const bool measure = usage.of(shard) == 0 || key[1] % 16 == 0;
+  usage.set(shard, measure ? size_of(list_shard(shard)) : usage.of(shard) + bytes.size());
+  if (max_size_ != 0 && usage.total() > max_size_) evict(key);
+  folder_.remove_litter();
+}
+
+bool Disk::remove(Item item, const base::Digest& key) const {
+  if (!folder_.writable()) return false;
+  const std::string path = path_of(item, key);
+  const std::optional<base::FileInfo> info = base::file_info(path);
+  if (!info || !base::remove_file(path)) return false;
+  Usage(folder_).subtract(shard_of(key), info->size);
+  return true;
+}
+
+EntryPtr Disk::read_entry(const base::Digest& key, Use use) const {
+  const std::optional<std::string> bytes = read(Item::kEntry, key, use);
+  if (!bytes) return nullptr;
+  auto entry = std::make_shared<const Entry>(decode_entry(*bytes, key));
+  if (entry->binary.empty()) throw base::FormatError("it holds no binary");
+  return entry;
+}
+
+void Disk::write_entry(const Entry& entry) const {
+  write(Item::kEntry, entry.key.digest, encode_entry(entry));
+}
+
+std::vector<Stored> Disk::list() const {
+  std::vector<Stored> all;
+  for (std::size_t shard = 0; folder_.readable() && shard < kShards; ++shard) {
+    const std::vector<Stored> items = list_shard(shard);
+    all.insert(all.end(), items.begin(), items.end());
+  }
+  return all;
+}
+
+Removed Disk::prune(std::uint64_t size, base::Time used_before) const {
+  Removed removed;
+  if (!folder_.writable()) return removed;
+  std::vector<Stored> items = list();
+  std::ranges::sort(items, {}, &Stored::last_used);
+  const std::uint64_t total = size_of(items);
+  std::array<std::uint64_t, kShards> left{};
+  for (const Stored& item : items) {
+    const bool goes = size == 0 || total - removed.bytes > size || item.last_used < used_before;
+    if (goes && base::remove_file(path_of(item.item, item.key))) {
+      removed.entries += item.item == Item::kEntry ? 1 : 0;
+      removed.bytes += item.size;
+    } else {
+      left.at(shard_of(item.key)) += item.size;
+    }
+  }
+  Usage usage(folder_);
+  for (std::size_t shard = 0; shard < kShards; ++shard) usage.set(shard, left.at(shard));
+  return removed;
+}
+
+std::vector<Stored> Disk::list_shard(std::size_t shard) const {
+  const std::string folder = folder_.path(shard_name(shard));
+  std::vector<Stored> items;
+  for (const std::string& name : base::list_folder(folder)) {
+    std::optional<Stored> item = parse_item_name(name);
+    if (!item || shard_of(item->key) != shard) continue;
+    const auto info = base::file_info(base::join_path(folder, name));
+    if (!info) continue;
+    item->size = info->size;
+    item->last_used = info->modified;
+    items.push_back(*item);
+  }
+  return items;
+}
+
+// Keys are random, so a run of shards is a fair sample. A small cache fits in one sample and is
+// evicted in exact order. In a large one, only the oldest eighth of a sample may go.
+void Disk::evict(const base::Digest& newest) const {
+  constexpr std::size_t kSampleSize = 256;
+  constexpr int kRounds = 8;
+  Usage usage(folder_);
+  std::size_t next_shard = newest[2];
+  for (int round = 0; round < kRounds && usage.total() > max_size_; ++round) {
+    std::vector<Stored> sample;
+    std::size_t shards = 0;
+    for (; shards < kShards && sample.size() < kSampleSize; ++shards) {
+      const std::size_t shard = next_shard++ % kShards;
+      const std::vector<Stored> items = list_shard(shard);
+      usage.set(shard, size_of(items));
+      sample.insert(sample.end(), items.begin(), items.end());
+    }
+    std::erase_if(sample, [&](const Stored& item) { return item.key == newest; });
+    std::ranges::sort(sample, {}, &Stored::last_used);
+    if (shards < kShards) sample.resize(sample.size() / 8);
+    // A little more than is needed, so that the next few builds need not look.
+    const std::uint64_t goal = max_size_ - (shards < kShards ? max_size_ / 128 : 0);
+    for (const Stored& item : sample) {
+      if (usage.total() <= goal) return;
+      base::remove_file(path_of(item.item, item.key));
+      usage.subtract(shard_of(item.key), item.size);
+    }
+  }
+}
+
+}  // namespace clkiln::store

@@ -1,0 +1,84 @@
+#include "store/entry.hpp"
+
+#include <stdexcept>
+
+namespace clkiln::store {
+namespace {
+
+constexpr base::Format kEntryFormat{"CLKILN-E", 1};
+
+void write_answer(base::Writer& writer, const cl::Answer& answer) {
+  writer.number(static_cast<std::uint32_t>(answer.status)).text(answer.bytes);
+}
+
+cl::Answer read_answer(base::Reader& reader) {
+  const auto status = static_cast<cl_int>(reader.number());
+  return {status, std::string(reader.text())};
+}
+
+std::string encode_facts(const Entry& entry) {
+  base::Writer writer;
+  key::write_fields(writer, entry.key.fields);
+  writer.number(static_cast<std::uint64_t>(entry.kind)).text(entry.device_name);
+  writer.number(entry.created.time_since_epoch().count()).number(entry.compile_time.count());
+  write_answer(writer, entry.log);
+  writer.number(entry.binary_type).number(entry.kernels.size());
+  for (const cl::KernelFacts& kernel : entry.kernels) {
+    write_answer(writer.text(kernel.name), kernel.attributes);
+    writer.number(kernel.arguments.size());
+    for (const auto& argument : kernel.arguments) {
+      for (const cl::Answer& answer : argument) write_answer(writer, answer);
+    }
+  }
+  return writer.take();
+}
+
+void decode_facts(std::string_view bytes, Entry& entry) {
+  base::Reader reader(bytes);
+  entry.key.fields = key::read_fields(reader);
+  entry.kind = reader.choice(key::Kind::kLink);
+  entry.device_name = reader.text();
+  entry.created = base::Time(reader.duration());
+  entry.compile_time = reader.duration();
+  entry.log = read_answer(reader);
+  entry.binary_type = static_cast<cl_program_binary_type>(reader.number());
+  for (std::size_t kernels = reader.count(); kernels > 0; --kernels) {
+    cl::KernelFacts& kernel = entry.kernels.emplace_back();
+    kernel.name = reader.text();
+    kernel.attributes = read_answer(reader);
+    for (std::size_t arguments = reader.count(); arguments > 0; --arguments) {
+      for (cl::Answer& answer : kernel.arguments.emplace_back()) answer = read_answer(reader);
+    }
+  }
+}
+
+}  // namespace
+
+std::string encode_entry(const Entry& entry) {
+  const base::Packed facts(encode_facts(entry));
+  if (facts.size() + entry.binary.size() + entry.machine_code.size() > kMaxEntrySize) {
+    throw std::length_error("the binary is larger than an entry may be");
+  }
+  base::Writer writer;
+  writer.digest(entry.key.digest).number(entry.compiled_here ? 1 : 0);
+  facts.write(writer);
+  entry.binary.write(writer);
+  entry.machine_code.write(writer);
+  return base::seal(kEntryFormat, writer.bytes());
+}
+
+Entry decode_entry(std::string_view bytes, const base::Digest& key) {
+  base::Reader reader(base::unseal(kEntryFormat, bytes));
+  Entry entry;
+  entry.key.digest = reader.digest();
+  if (entry.key.digest != key) throw base::FormatError("it is the entry of another key");
+  entry.compiled_here = reader.number() != 0;
+  const base::Packed facts = base::Packed::read(reader, kMaxEntrySize);
+  entry.binary = base::Packed::read(reader, kMaxEntrySize - facts.size());
+  entry.machine_code =
+      base::Packed::read(reader, kMaxEntrySize - facts.size() - entry.binary.size());
+  decode_facts(facts.unpack(), entry);
+  return entry;
+}
+
+}  // namespace clkiln::store

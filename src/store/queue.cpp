@@ -1,0 +1,105 @@
+#include "store/queue.hpp"
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+
+#include "base/bytes.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
+
+namespace clkiln::store {
+namespace {
+
+constexpr base::Format kTaskFormat{"CLKILN-Q", 1};
+constexpr std::array<std::string_view, 3> kChoreNames = {"capture", "machine-code", "upload"};
+constexpr std::string_view kQueueFolder = "pending";
+
+}  // namespace
+
+std::string_view name_of(Chore chore) {
+  return kChoreNames.at(static_cast<std::size_t>(chore));
+}
+
+std::string name_of(const TaskId& id) {
+  return base::concat(base::to_hex(id.key), ".", name_of(id.chore));
+}
+
+std::optional<TaskId> task_id_from(std::string_view name) {
+  const std::size_t dot = name.find('.');
+  const auto key = base::digest_from_hex(name.substr(0, dot));
+  const auto* chore = std::ranges::find(kChoreNames, name.substr(dot + 1));
+  if (!key || chore == kChoreNames.end()) return std::nullopt;
+  return TaskId{static_cast<Chore>(chore - kChoreNames.begin()), *key};
+}
+
+std::string encode_task(const Task& task) {
+  base::Writer writer;
+  writer.number(static_cast<std::uint64_t>(task.id.chore)).digest(task.id.key).text(task.run);
+  writer.text(task.owner.place).number(task.owner.pid).number(task.owner.started);
+  writer.number(task.created.time_since_epoch().count());
+  writer.number(task.due.time_since_epoch().count()).number(task.environment.size());
+  for (const auto& [name, value] : task.environment) writer.text(name).text(value);
+  return base::seal(kTaskFormat, writer.text(task.payload).bytes());
+}
+
+Task decode_task(std::string_view bytes) {
+  base::Reader reader(base::unseal(kTaskFormat, bytes));
+  Task task;
+  task.id.chore = reader.choice(Chore::kUpload);
+  task.id.key = reader.digest();
+  task.run = reader.text();
+  task.owner.place = reader.text();
+  task.owner.pid = reader.number();
+  task.owner.started = reader.number();
+  task.created = base::Time(reader.duration());
+  task.due = base::Time(reader.duration());
+  for (std::size_t left = reader.count(); left > 0; --left) {
+    const std::string name(reader.text());
+    task.environment[name] = reader.text();
+  }
+  task.payload = reader.text();
+  return task;
+}
+
+void Queue::add(const Task& task) const {
+  const std::string bytes = encode_task(task);
+  if (bytes.size() > kMaxTaskSize) throw std::length_error("the task is too large to queue");
+  if (!contains(task.id) && list().size() >= kMaxTasks) {
+    throw std::length_error("too much work is pending; run clkiln flush");
+  }
+  folder_.write(path_of(task.id), bytes);
+}
+
+bool Queue::contains(const TaskId& id) const {
+  return folder_.readable() && base::file_info(path_of(id)).has_value();
+}
+
+std::optional<Task> Queue::read(const TaskId& id) const {
+  if (!folder_.readable()) return std::nullopt;
+  const base::File file = base::File::open(path_of(id), base::File::Access::kRead);
+  if (!file) return std::nullopt;
+  if (!file.info().trusted()) throw base::FormatError("other users can write to it");
+  Task task = decode_task(file.read_all(kMaxTaskSize));
+  if (task.id != id) throw base::FormatError("it is the task of another key");
+  return task;
+}
+
+void Queue::remove(const TaskId& id) const {
+  if (folder_.writable()) base::remove_file(path_of(id));
+}
+
+std::vector<TaskId> Queue::list() const {
+  std::vector<TaskId> ids;
+  if (!folder_.readable()) return ids;
+  for (const std::string& name : base::list_folder(folder_.path(kQueueFolder))) {
+    if (const auto id = task_id_from(name)) ids.push_back(*id);
+  }
+  return ids;
+}
+
+std::string Queue::path_of(const TaskId& id) const {
+  return folder_.path(base::concat(kQueueFolder, "/", name_of(id)));
+}
+
+}  // namespace clkiln::store
