@@ -26,6 +26,8 @@ void start_detached(const Launch& launch);
 struct Exit {
   int code = 0;
   int signal = 0;  ///< Non-zero if a signal ended it.
+
+  static Exit from_wait_status(int status);
   [[nodiscard]] bool succeeded() const { return code == 0 && signal == 0; }
 };
 

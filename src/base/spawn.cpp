@@ -170,10 +170,6 @@ int start_with_keeper(std::unique_ptr<Start> start) {
   return error;
 }
 
-Exit to_exit(int status) {
-  return WIFSIGNALED(status) ? Exit{0, WTERMSIG(status)} : Exit{WEXITSTATUS(status), 0};
-}
-
 }  // namespace
 
 // An exec gives a process SIGCHLD as its exit signal, so the program cannot be the caller's child.
@@ -191,6 +187,10 @@ void start_detached(const Launch& launch) {
     if (pid > 0) reap_clone(pid, 0);
   }
   if (error != 0) fail("start", launch.arguments.front(), error);
+}
+
+Exit Exit::from_wait_status(int status) {
+  return WIFSIGNALED(status) ? Exit{0, WTERMSIG(status)} : Exit{WEXITSTATUS(status), 0};
 }
 
 Child::Child(const Launch& launch) {
@@ -212,7 +212,7 @@ Child::~Child() {
 
 std::optional<Exit> Child::poll() {
   int status = 0;
-  if (!exit_ && waitpid(pid_, &status, WNOHANG) == pid_) exit_ = to_exit(status);
+  if (!exit_ && waitpid(pid_, &status, WNOHANG) == pid_) exit_ = Exit::from_wait_status(status);
   return exit_;
 }
 
@@ -220,7 +220,7 @@ Exit Child::wait() {
   int status = 0;
   if (exit_) return *exit_;
   const bool known = uninterrupted([&] { return waitpid(pid_, &status, 0); }) == pid_;
-  return exit_.emplace(known ? to_exit(status) : Exit{1, 0});
+  return exit_.emplace(known ? Exit::from_wait_status(status) : Exit{1, 0});
 }
 
 }  // namespace clkiln::base

@@ -1,0 +1,28 @@
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "cli/supervisor.hpp"
+
+namespace clkiln::cli {
+namespace {
+
+int flush_queue(const Invocation& invocation) {
+  const Shift shift = finish_all(invocation.settings.values);
+  for (const std::string& problem : shift.problems) say(problem);
+  if (shift.left == 0) return kSuccess;
+  say(counted(shift.left, "task is", "tasks are") + " still pending; clkiln explain says why");
+  return kFailure;
+}
+
+}  // namespace
+
+Command flush_command() {
+  return {.name = "flush",
+          .summary = "Finish pending captures and uploads",
+          .description =
+              "Returns when all the work that was pending in the cache is done, whoever "
+              "left it. Fails if some of it cannot be done here and now.",
+          .examples = {"clkiln flush"},
+          .run = flush_queue};
+}
+
+}  // namespace clkiln::cli
