@@ -27,6 +27,9 @@ set(CLKILN_LIBDIR "${PROJECT_BINARY_DIR}/lib")
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
                     -ffunction-sections -fdata-sections)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict) # When it optimizes, it sees overlaps in "text" + std::string.
+endif()
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 if(CLKILN_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
