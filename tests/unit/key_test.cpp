@@ -1,0 +1,169 @@
+#include "key/key.hpp"
+
+#include <gmock/gmock.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <functional>
+#include <set>
+
+#include "key/bypass.hpp"
+#include "key/options.hpp"
+#include "unit/scratch.hpp"
+
+namespace clkiln::key {
+namespace {
+
+class Keys : public InScratchFolder {
+ protected:
+  static Recipe source(std::string text, std::optional<std::string> options = std::nullopt) {
+    return {.text = std::move(text), .options = std::move(options)};
+  }
+
+  /// The key in hex, or the id of the bypass.
+  std::string key(Recipe recipe) const {
+    try {
+      resolve(recipe, settings);
+      return base::to_hex(key_of(recipe, device).digest);
+    } catch (const Bypass& bypass) {
+      return std::string(bypass.reason().id);
+    }
+  }
+
+  base::Settings settings;
+  cl::Identity device{.facts = {{"device", "", "Example"}},
+                      .quirks = &cl::quirks_of("Portable Computing Language"),
+                      .driver_library = "libexample.so"};
+};
+
+// A change here makes every stored entry a miss.
+TEST_F(Keys, AreTheSameInEveryRelease) {
+  write("inc/a.h", "#define A 1\n");
+  EXPECT_EQ(key(source("#include \"a.h\"\nkernel void k() {}\n", "-I inc -DB=2")),
+            "96df122aea5bc5075e49c94111b5b204b5aac7af6dfc280557dc7a45b71bf5e0");
+}
+
+TEST_F(Keys, DifferForEveryPartOfARecipe) {
+  const std::vector<std::function<void(Recipe&)>> changes = {
+      [](Recipe&) {},
+      [](Recipe& r) { r.text += ' '; },
+      [](Recipe& r) { r.options = ""; },
+      [](Recipe& r) { r.options = " "; },
+      [](Recipe& r) { r.is_il = true; },
+      [](Recipe& r) { r.kind = Kind::kCompile; },
+      [](Recipe& r) { r.constants[1] = "a"; },
+      [](Recipe& r) { r.constants[2] = "a"; },
+      [](Recipe& r) { r.constants[2] = "b"; },
+      [](Recipe& r) {
+        r.headers = {{"a", "bc"}};
+      },
+      [](Recipe& r) {
+        r.headers = {{"ab", "c"}};
+      },
+      [&](Recipe&) { settings.name_space = "other"; },
+      [&](Recipe&) { device.facts[0].value = "Other"; },
+  };
+  std::set<std::string> keys;
+  for (const auto& change : changes) {
+    Recipe recipe = source("x");
+    change(recipe);
+    keys.insert(key(recipe));
+  }
+  EXPECT_EQ(keys.size(), changes.size());
+}
+
+TEST_F(Keys, OfALinkFollowItsInputsInOrder) {
+  const auto a = std::make_shared<const Recipe>(source("a"));
+  const auto b = std::make_shared<const Recipe>(source("b"));
+  EXPECT_NE(key({.kind = Kind::kLink, .inputs = {a, b}}),
+            key({.kind = Kind::kLink, .inputs = {b, a}}));
+  EXPECT_EQ(key({.kind = Kind::kLink, .inputs = {a, nullptr}}), "uncached-input");
+}
+
+TEST_F(Keys, ChangeWithEveryPlaceThatAHeaderCouldComeFrom) {
+  const Recipe recipe = source("#include <sub/a.h>", "-I one -Itwo");
+  write("two/sub/a.h", "#include \"b.h\"");
+  std::set<std::string> keys = {key(recipe)};
+  for (const char* place : {"two/b.h", "one/b.h", "b.h", "two/sub/b.h", "one/sub/a.h", "sub/a.h"}) {
+    write(place, "");
+    EXPECT_TRUE(keys.insert(key(recipe)).second) << place;
+  }
+  write("unrelated.h", "");
+  EXPECT_FALSE(keys.insert(key(recipe)).second);
+}
+
+TEST_F(Keys, TellALinkToAHeaderFromACopyOfIt) {
+  const Recipe recipe = source("#include \"a.h\"\n#include \"b.h\"");
+  write("a.h", "#pragma once");
+  write("b.h", "#pragma once");
+  const std::string copy = key(recipe);
+  base::remove_file("b.h");
+  ASSERT_EQ(symlink("a.h", "b.h"), 0);
+  EXPECT_NE(key(recipe), copy);
+}
+
+TEST_F(Keys, FollowALinkedHeaderAmongItsNewNeighbours) {
+  const Recipe recipe = source("#include \"one/a.h\"\n#include \"two/a.h\"");
+  write("one/a.h", "#include \"b.h\"");
+  write("two/b.h", "1");
+  ASSERT_EQ(symlink("../one/a.h", "two/a.h"), 0);
+  const std::string before = key(recipe);
+  write("two/b.h", "2");
+  EXPECT_NE(key(recipe), before);
+}
+
+TEST_F(Keys, ExistForIncludeCycles) {
+  write("d/a.h", "#include \"../d/a.h\"\n#include \"./a.h\"");
+  EXPECT_EQ(key(source("#include \"d/a.h\"")).size(), 64);
+}
+
+TEST_F(Keys, DoNotExistForAPipe) {
+  ASSERT_EQ(mkfifo("a.h", 0600), 0);
+  EXPECT_EQ(key(source("#include \"a.h\"")), "unreadable-include");
+}
+
+TEST_F(Keys, AreSharedBelowBaseDirUnlessPathsReachTheCode) {
+  const auto key_in = [&](const std::string& checkout, const std::string& header,
+                          const char* more) {
+    write(checkout + "/a.h", header);
+    settings.base_dir = path(checkout);
+    return key(source("#include <a.h>", "-I " + path(checkout) + more));
+  };
+  EXPECT_EQ(key_in("one", "1", ""), key_in("two", "1", ""));
+  EXPECT_NE(key_in("one", "1", ""), key_in("two", "2", ""));
+  EXPECT_NE(key_in("one", "__FILE__", ""), key_in("two", "__FILE__", ""));
+  EXPECT_NE(key_in("one", "1", " -g"), key_in("two", "1", " -g"));
+}
+
+TEST_F(Keys, DoNotExistForOptionsThatMayNameFiles) {
+  write("plain", "");
+  for (const char* options : {"-include a.h", "-imacros a.h", "-isystem inc", "@more", "-s a.cl",
+                              "-Xclang -load", "--include-directory=inc", "-new-option=/etc/x",
+                              "-new-option plain", "-new-option=plain", "-Wp,-Iinc", "-I-"}) {
+    EXPECT_EQ(key(source("x", options)), "file-option") << options;
+  }
+  for (const char* options : {"-D A=1/2 -DB=a/b -D plain", "-cl-std=CL2.0 -w -Werror", "-x spir",
+                              "-cl-nv-maxrregcount 32", "-DTEXT=\"a / b\"", "-I /nowhere"}) {
+    EXPECT_EQ(key(source("x", options)).size(), 64) << options;
+  }
+}
+
+TEST_F(Keys, DoNotExistForTimeMacrosInOptions) {
+  EXPECT_EQ(key(source("x", "-DWHEN=__TIME__")), "time-macro");
+  EXPECT_EQ(key(source("x", "-D \"WHEN=__DATE__\"")), "time-macro");
+}
+
+TEST_F(Keys, DoNotExistWhereADriversVariableAddsIncludes) {
+  device.variables["POCL_EXTRA_BUILD_FLAGS"] = "-DA=1";
+  EXPECT_EQ(key(source("x")).size(), 64);
+  device.variables["POCL_EXTRA_BUILD_FLAGS"] = "-I inc";
+  EXPECT_EQ(key(source("x")), "driver-environment");
+}
+
+TEST(Options, GiveEveryReadingOfAQuotedFolder) {
+  EXPECT_THAT(parse_options("-I \"a b\" -I'c'").include_folders,
+              testing::IsSupersetOf({"a b", "\"a", "a", "c", "'c'"}));
+}
+
+}  // namespace
+}  // namespace clkiln::key
