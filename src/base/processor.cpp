@@ -8,6 +8,9 @@
 #include <vector>
 
 #if defined(__x86_64__)
+#ifndef _Bool       // The header needs it, and Clang leaves it out of strict C++.
+#define _Bool bool  // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+#endif
 #include <sys/platform/x86.h>
 #endif
 
