@@ -1,6 +1,7 @@
 find_package(OpenCL REQUIRED)
 
 add_subdirectory(support)
+add_subdirectory(fuzz)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*_test.cpp)
 if(unit_sources)

@@ -1,0 +1,76 @@
+// The input is a source and, after each form feed, the text of one more header.
+#include "key/includes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "base/environment.hpp"
+#include "base/file.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "fuzz/target.hpp"
+#include "key/bypass.hpp"
+#include "key/directives.hpp"
+
+namespace clkiln::fuzz {
+namespace {
+
+constexpr std::array kHeaderPaths = {"a.h", "sub/a.h", "sub/b.h"};
+
+/// Makes a folder the working one for a while; libFuzzer's own paths may be relative.
+class Visit {
+ public:
+  explicit Visit(const std::string& folder) { base::set_working_folder(folder); }
+  Visit(const Visit&) = delete;
+  Visit& operator=(const Visit&) = delete;
+  ~Visit() { std::filesystem::current_path(before_, ignored_); }
+
+ private:
+  std::filesystem::path before_ = std::filesystem::current_path();
+  std::error_code ignored_;
+};
+
+bool leaves_its_folder(std::string_view text) {
+  return std::ranges::any_of(key::find_directives(text).names, [](const std::string& name) {
+    return name.starts_with('/') || base::contains(name, "..");
+  });
+}
+
+void check_later_directive_is_found(std::string_view text) {
+  const key::Directives found =
+      key::find_directives(base::concat(text, "\n\n*/\n#include \"last.h\"\n"));
+  require(std::ranges::count(found.names, "last.h") > 0, "no text hides the directives after it");
+}
+
+void check_scan(const std::vector<std::string_view>& texts) {
+  if (texts.size() < 2 || std::ranges::any_of(texts, leaves_its_folder)) return;
+  static const base::ScratchFolder folder(base::get_variable("TMPDIR").value_or("/tmp"));
+  const Visit visit(folder.path());
+  for (std::size_t i = 0; i < kHeaderPaths.size(); ++i) {
+    base::write_file(base::join_path(folder.path(), kHeaderPaths.at(i)),
+                     i + 1 < texts.size() ? texts[i + 1] : "");
+  }
+  key::Recipe recipe{.text = std::string(texts[0]), .options = "-I sub"};
+  recipe.includes = key::scan_includes(recipe, true);
+  require(key::includes_unchanged(recipe), "the same files scan the same");
+
+  const std::vector<key::Lookup>& lookups = recipe.includes.lookups;
+  const auto last = std::find_if(lookups.rbegin(), lookups.rend(),
+                                 [](const key::Lookup& lookup) { return lookup.digest; });
+  if (last == lookups.rend()) return;
+  base::write_file(base::join_path(folder.path(), last->path), last->content + " ");
+  require(!key::includes_unchanged(recipe), "an edited header is noticed");
+}
+
+const bool kIncludesAdded = add_target("includes", [](std::string_view input) {
+  try {
+    check_later_directive_is_found(input);
+    check_scan(base::split(input, "\f"));
+  } catch (const key::Bypass&) {
+    // Always a safe answer.
+  }
+});
+
+}  // namespace
+}  // namespace clkiln::fuzz

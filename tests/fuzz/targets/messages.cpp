@@ -1,0 +1,26 @@
+// What an application hands to the helper.
+#include "engine/capture.hpp"
+#include "fuzz/target.hpp"
+#include "store/queue.hpp"
+
+namespace clkiln::fuzz {
+namespace {
+
+void check_pending_capture(std::string_view input) {
+  const auto decode = [](std::string_view bytes) { return engine::decode_capture(bytes, {}); };
+  check_format(input, decode, engine::encode_capture);
+  // The recipe lies behind an entry, with a checksum of its own.
+  check_format(base::Writer().text("").text(store::encode_entry({})).raw(input).bytes(), decode,
+               engine::encode_capture);
+}
+
+const bool kMessagesAdded = add_target("messages", [](std::string_view input) {
+  check_sealed_format(input, store::decode_task, store::encode_task);
+  check_pending_capture(input);
+  if (const auto id = store::task_id_from(input)) {
+    require(name_of(*id) == input, "a task has one name");
+  }
+});
+
+}  // namespace
+}  // namespace clkiln::fuzz

@@ -1,0 +1,41 @@
+#include "key/options.hpp"
+
+#include <algorithm>
+
+#include "fuzz/target.hpp"
+#include "key/bypass.hpp"
+
+namespace clkiln::fuzz {
+namespace {
+
+void check_positions(const std::vector<key::Word>& words, std::string_view options) {
+  std::size_t end = 0;
+  for (const key::Word& word : words) {
+    require(end <= word.begin && word.begin < word.end && word.end <= options.size(),
+            "words lie in order within the options");
+    end = word.end;
+  }
+}
+
+const bool kOptionsAdded = add_target("options", [](std::string_view options) {
+  const std::vector<key::Word> operands = key::include_operands(options);
+  check_positions(key::split_options(options), options);
+  check_positions(operands, options);
+  if (key::without_base_dir(options, "/base") != options) {
+    require(std::ranges::any_of(operands,
+                                [](const key::Word& word) { return word.text.starts_with('/'); }),
+            "base_dir changes only absolute include folders");
+  }
+  try {
+    const key::Options parsed = key::parse_options(options);
+    for (const key::Word& operand : operands) {
+      require(std::ranges::count(parsed.include_folders, operand.text) == 1,
+              "every include folder is searched, once");
+    }
+  } catch (const key::Bypass&) {
+    // Always a safe answer.
+  }
+});
+
+}  // namespace
+}  // namespace clkiln::fuzz
