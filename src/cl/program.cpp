@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+
 namespace clkiln::cl {
 namespace {
 
@@ -20,10 +22,18 @@ KernelFacts describe_kernel(const Dispatch& cl, cl_kernel kernel, const Quirks& 
   return facts;
 }
 
-}  // namespace
+bool is_executable_everywhere(const Dispatch& cl, cl_program program) {
+  const auto devices = list<cl_device_id>(cl.clGetProgramInfo, program, CL_PROGRAM_DEVICES);
+  return devices.size() == 1 || std::ranges::all_of(devices, [&](cl_device_id device) {
+           return value<cl_build_status>(cl.clGetProgramBuildInfo, program, device,
+                                         CL_PROGRAM_BUILD_STATUS) == CL_BUILD_SUCCESS &&
+                  value<cl_program_binary_type>(cl.clGetProgramBuildInfo, program, device,
+                                                CL_PROGRAM_BINARY_TYPE) ==
+                      CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
+         });
+}
 
-std::vector<KernelFacts> describe_kernels(const Dispatch& cl, cl_program program,
-                                          const Quirks& quirks) {
+std::vector<Kernel> create_all_kernels(const Dispatch& cl, cl_program program) {
   cl_uint count = 0;
   check("clCreateKernelsInProgram", cl.clCreateKernelsInProgram(program, 0, nullptr, &count));
   if (count == 0) return {};
@@ -33,9 +43,31 @@ std::vector<KernelFacts> describe_kernels(const Dispatch& cl, cl_program program
   check("clCreateKernelsInProgram",
         cl.clCreateKernelsInProgram(program, count, handles.data(), nullptr));
   for (cl_kernel handle : handles) kernels.emplace_back(cl, handle);
+  return kernels;
+}
 
+std::vector<Kernel> create_named_kernels(const Dispatch& cl, cl_program program) {
+  const std::string names = text(cl.clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES);
+  std::vector<Kernel> kernels;
+  for (const std::string_view name : base::split(names, ";")) {
+    cl_int status = CL_SUCCESS;
+    Kernel kernel(cl, cl.clCreateKernel(program, std::string(name).c_str(), &status));
+    check("clCreateKernel", status);
+    kernels.push_back(std::move(kernel));
+  }
+  return kernels;
+}
+
+}  // namespace
+
+std::vector<KernelFacts> describe_kernels(const Dispatch& cl, cl_program program,
+                                          const Quirks& quirks) {
+  // clCreateKernelsInProgram may fail, or crash, while one of the devices has no executable.
+  const std::vector<Kernel> kernels = is_executable_everywhere(cl, program)
+                                          ? create_all_kernels(cl, program)
+                                          : create_named_kernels(cl, program);
   std::vector<KernelFacts> facts;
-  facts.reserve(count);
+  facts.reserve(kernels.size());
   for (const Kernel& kernel : kernels) facts.push_back(describe_kernel(cl, kernel.get(), quirks));
   return facts;
 }

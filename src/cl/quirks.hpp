@@ -37,6 +37,12 @@ struct Quirks {
   bool needs_kernels = false;
   /// Kernel attributes are not text, and differ from one query to the next.
   bool garbled_attributes = false;
+  /// A build undoes those for the program's other devices, and its status holds for all of them.
+  bool one_build_per_program = false;
+  /// Driver versions that list the binaries of a program's last build only, in that build's order.
+  Names lists_built_binaries_only;
+  /// An object's binary lacks argument info, and so does whatever is linked from it.
+  bool objects_forget_arguments = false;
 };
 
 /// A row with no quirks for an unknown driver.

@@ -14,6 +14,8 @@ store::Entry describe(const cl::Dispatch& cl, cl_program program, cl_device_id d
   entry.created = base::now();
   entry.compile_time = compile_time;
   entry.log = cl::ask(cl.clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG);
+  entry.options = cl::ask(cl.clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_OPTIONS);
+  entry.kernel_names = cl::ask(cl.clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES);
   entry.binary_type = cl::value<cl_program_binary_type>(cl.clGetProgramBuildInfo, program, device,
                                                         CL_PROGRAM_BINARY_TYPE);
   if (key::makes_executable(recipe)) {

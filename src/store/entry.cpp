@@ -22,6 +22,8 @@ std::string encode_facts(const Entry& entry) {
   writer.number(static_cast<std::uint64_t>(entry.kind)).text(entry.device_name);
   writer.number(entry.created.time_since_epoch().count()).number(entry.compile_time.count());
   write_answer(writer, entry.log);
+  write_answer(writer, entry.options);
+  write_answer(writer, entry.kernel_names);
   writer.number(entry.binary_type).number(entry.kernels.size());
   for (const cl::KernelFacts& kernel : entry.kernels) {
     write_answer(writer.text(kernel.name), kernel.attributes);
@@ -41,6 +43,8 @@ void decode_facts(std::string_view bytes, Entry& entry) {
   entry.created = base::Time(reader.duration());
   entry.compile_time = reader.duration();
   entry.log = read_answer(reader);
+  entry.options = read_answer(reader);
+  entry.kernel_names = read_answer(reader);
   entry.binary_type = static_cast<cl_program_binary_type>(reader.number());
   for (std::size_t kernels = reader.count(); kernels > 0; --kernels) {
     cl::KernelFacts& kernel = entry.kernels.emplace_back();

@@ -25,6 +25,8 @@ struct Entry {
   bool compiled_here = true;
 
   cl::Answer log;
+  cl::Answer options;       ///< As the driver repeats them, which may be tidied.
+  cl::Answer kernel_names;  ///< Some drivers answer for objects too.
   cl_program_binary_type binary_type = CL_PROGRAM_BINARY_TYPE_NONE;
   std::vector<cl::KernelFacts> kernels;  ///< Of an executable.
 
