@@ -1,0 +1,22 @@
+// Which ICD loader a program gets, and whether it takes layers.
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+
+#include "base/linker.hpp"
+
+namespace clkiln::cl {
+
+/// Programs link against the first. Some `dlopen` the second.
+inline constexpr std::array<std::string_view, 2> kLoaderNames = {"libOpenCL.so.1", "libOpenCL.so"};
+
+/// The file that a program with this linkage gets for `name` where there is no shim of clkiln's;
+/// empty if there is none.
+std::string find_loader(std::string_view name, const base::Linkage& linkage);
+
+/// Whether the loader knows of OPENCL_LAYERS. The CUDA toolkit's and ROCm's do not.
+bool takes_layers(const std::string& loader);
+
+}  // namespace clkiln::cl

@@ -1,0 +1,82 @@
+#include "layer/attempt.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "base/mutex.hpp"
+#include "layer/devices.hpp"
+#include "layer/state.hpp"
+
+namespace clkiln::layer {
+namespace {
+
+struct Notice {
+  std::atomic<bool> arrived = false;
+  cl::Program program;
+};
+
+/// The driver is given a ticket, not an address: after an error it may call back late, or never.
+class Notices {
+ public:
+  std::uintptr_t expect(std::shared_ptr<Notice> notice) {
+    const std::lock_guard lock(mutex_);
+    expected_.emplace(++last_ticket_, std::move(notice));
+    return last_ticket_;
+  }
+
+  /// Null if it has been taken.
+  std::shared_ptr<Notice> take(std::uintptr_t ticket) {
+    const std::lock_guard lock(mutex_);
+    auto node = expected_.extract(ticket);
+    return node ? std::move(node.mapped()) : nullptr;
+  }
+
+ private:
+  base::Mutex mutex_;
+  std::uintptr_t last_ticket_ = 0;
+  std::map<std::uintptr_t, std::shared_ptr<Notice>> expected_;
+};
+
+Notices& notices() {
+  static auto* const instance = new Notices;
+  return *instance;
+}
+
+void CL_CALLBACK take_notice(cl_program program, void* ticket) {
+  const auto notice = notices().take(reinterpret_cast<std::uintptr_t>(ticket));
+  if (!notice) return;
+  if (program != nullptr && next.clRetainProgram(program) == CL_SUCCESS) {
+    notice->program = cl::Program(next, program);
+  }
+  notice->arrived = true;
+  notice->arrived.notify_one();
+}
+
+}  // namespace
+
+Attempt attempt(const Callback& callback, const std::function<cl_int(const Callback&)>& call) {
+  if (callback.notify == nullptr) return {call(callback)};
+  const auto notice = std::make_shared<Notice>();
+  const std::uintptr_t ticket = notices().expect(notice);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it is never followed.
+  const cl_int status = call({take_notice, reinterpret_cast<void*>(ticket)});
+  if (status != CL_SUCCESS && notices().take(ticket)) return {status, false};
+  notice->arrived.wait(false);
+  return {status, true, std::move(notice->program)};
+}
+
+cl_int outcome_of(const Attempt& attempt, cl_program program, std::span<const cl_device_id> devices,
+                  cl_int failure_status) {
+  if (attempt.status != CL_SUCCESS) return attempt.status;
+  const bool failed = std::ranges::any_of(devices, [&](cl_device_id device) {
+    return build_status(program, device) == CL_BUILD_ERROR;
+  });
+  return failed ? failure_status : CL_SUCCESS;
+}
+
+}  // namespace clkiln::layer

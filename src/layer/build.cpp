@@ -1,0 +1,172 @@
+// clBuildProgram and clCompileProgram.
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "key/bypass.hpp"
+#include "layer/attempt.hpp"
+#include "layer/calls.hpp"
+#include "layer/devices.hpp"
+#include "layer/settle.hpp"
+#include "layer/state.hpp"
+
+namespace clkiln::layer {
+namespace {
+
+/// The arguments of either call, as the application gave them.
+struct BuildCall {
+  key::Kind kind;
+  cl_program program;
+  cl_uint device_count;
+  const cl_device_id* devices;
+  const char* options;
+  Callback callback;
+  cl_uint header_count = 0;
+  const cl_program* headers = nullptr;
+  const char** header_names = nullptr;
+
+  [[nodiscard]] cl_int send(const char* with_options, const Callback& to) const {
+    if (kind == key::Kind::kBuild) {
+      return next.clBuildProgram(program, device_count, devices, with_options, to.notify,
+                                 to.user_data);
+    }
+    return next.clCompileProgram(program, device_count, devices, with_options, header_count,
+                                 headers, header_names, to.notify, to.user_data);
+  }
+
+  [[nodiscard]] Attempt run(const char* with_options) const {
+    return attempt(callback, [&](const Callback& to) { return send(with_options, to); });
+  }
+
+  [[nodiscard]] cl_int failure_status() const {
+    return kind == key::Kind::kBuild ? CL_BUILD_PROGRAM_FAILURE : CL_COMPILE_PROGRAM_FAILURE;
+  }
+};
+
+/// Nothing if the headers are not plainly valid.
+std::optional<key::Recipe> recipe_of(const BuildCall& call, const Program& program) {
+  key::Recipe recipe{.kind = call.kind, .is_il = program.is_il, .text = *program.text};
+  if (call.options != nullptr) recipe.options = call.options;
+  recipe.constants = program.constants;
+  const bool none = call.header_count == 0;
+  if (none != (call.headers == nullptr) || none != (call.header_names == nullptr)) {
+    return std::nullopt;
+  }
+  for (cl_uint i = 0; i < call.header_count; ++i) {
+    const auto header = registry().find(call.headers[i]);
+    if (!header || !header->text || header->is_il || call.header_names[i] == nullptr) {
+      return std::nullopt;
+    }
+    recipe.headers.push_back({call.header_names[i], *header->text});
+  }
+  return recipe;
+}
+
+void count_unsupported(key::Kind kind, const char* detail) {
+  if (passing_through) return;
+  the_engine().record_bypass(kind, key::Bypass(key::reasons::kUnsupportedCall, detail));
+}
+
+/// Whether a call that ended so has undone the program's last build for these devices.
+bool has_replaced_build(cl_int status, cl_program program,
+                        const std::vector<cl_device_id>& devices) {
+  if (status == CL_SUCCESS) return true;
+  if (status == CL_INVALID_VALUE || status == CL_INVALID_DEVICE || status == CL_INVALID_OPERATION) {
+    return false;
+  }
+  return std::ranges::any_of(devices, [&](cl_device_id device) {
+    return build_status(program, device) == CL_BUILD_ERROR;
+  });
+}
+
+/// For a call that the layer cannot make sense of. The driver finds the right error, or builds.
+Attempt leave_to_driver(const BuildCall& call, const char* why) {
+  count_unsupported(call.kind, why);
+  Attempt outcome = call.run(call.options);
+  if (has_replaced_build(outcome.status, call.program, devices_of(call.program))) {
+    registry().set_build(call.program, nullptr);
+  }
+  return outcome;
+}
+
+/// Drivers refuse to build a program that has kernels, and those of a hit belong to the hidden one.
+/// Nothing if this driver does not mind.
+std::optional<Attempt> refusal_for_kernels(const BuildCall& call, const Build& build) {
+  const Part& part = build.parts.front();
+  Attempt outcome = attempt(call.callback, [&](const Callback& to) {
+    const char* options = part.recipe ? cl::options_pointer(part.recipe->options) : nullptr;
+    return next.clBuildProgram(build.hidden.get(), 0, nullptr, options, to.notify, to.user_data);
+  });
+  if (outcome.status == CL_SUCCESS) return std::nullopt;
+  return outcome;
+}
+
+Attempt build_cached(const BuildCall& call, const Program& program,
+                     const std::vector<cl_device_id>& devices, key::Recipe recipe) {
+  Attempt outcome;
+  engine::Job job{program.context, devices, std::move(recipe)};
+  job.compile = [&](const key::Recipe& final) {
+    outcome = call.run(cl::options_pointer(final.options));
+    return cl::Built{outcome_of(outcome, call.program, devices, call.failure_status()),
+                     cl::Program::retain(next, call.program)};
+  };
+  engine::Result result;
+  if (passing_through) {
+    result.built = job.compile(job.recipe);
+  } else {
+    result = the_engine().build(std::move(job));
+  }
+  if (!result.entries.empty()) outcome = {};
+  if (has_replaced_build(outcome.status, call.program, devices)) {
+    registry().set_build(call.program, settle(program, devices, std::move(result)));
+  }
+  return outcome;
+}
+
+Attempt build_known(const BuildCall& call, const Program& program) {
+  const auto devices =
+      chosen_devices(call.program, devices_of(call.program), call.device_count, call.devices);
+  auto recipe = recipe_of(call, program);
+  if (!devices || !recipe || !call.callback.is_valid()) {
+    return leave_to_driver(call, "an argument is invalid");
+  }
+  if (program.kernels > 0) {
+    if (!program.has_hidden()) return leave_to_driver(call, "the program has kernels");
+    if (auto refusal = refusal_for_kernels(call, *program.build)) return std::move(*refusal);
+  }
+  return build_cached(call, program, *devices, std::move(*recipe));
+}
+
+cl_int build_or_compile(const BuildCall& call) {
+  auto program = registry().find(call.program);
+  // One made from binaries or by a link has nothing to compile.
+  const bool is_ours = program && program->text && (!passing_through || program->build);
+  if (!is_ours) return call.send(call.options, call.callback);
+
+  Attempt outcome = build_known(call, *program);
+  // The callback may count references, or release the program: the layer's own go first.
+  program.reset();
+  outcome.shown = {};
+  if (outcome.notifies) call.callback(call.program);
+  return outcome.status;
+}
+
+}  // namespace
+
+cl_int build_program(cl_program program, cl_uint device_count, const cl_device_id* devices,
+                     const char* options, Notify notify, void* user_data) {
+  return build_or_compile(
+      {key::Kind::kBuild, program, device_count, devices, options, {notify, user_data}});
+}
+
+cl_int compile_program(cl_program program, cl_uint device_count, const cl_device_id* devices,
+                       const char* options, cl_uint header_count, const cl_program* headers,
+                       const char** header_names, Notify notify, void* user_data) {
+  const Callback callback{notify, user_data};
+  return build_or_compile({key::Kind::kCompile, program, device_count, devices, options, callback,
+                           header_count, headers, header_names});
+}
+
+}  // namespace clkiln::layer

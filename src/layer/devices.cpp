@@ -1,0 +1,69 @@
+#include "layer/devices.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "cl/query.hpp"
+#include "layer/state.hpp"
+
+namespace clkiln::layer {
+namespace {
+
+cl_device_id parent_device(cl_device_id device) {
+  cl_device_id parent[1] = {};
+  next.clGetDeviceInfo(device, CL_DEVICE_PARENT_DEVICE, sizeof parent, parent, nullptr);
+  return parent[0];
+}
+
+}  // namespace
+
+std::vector<cl_device_id> devices_of(cl_program program) {
+  return cl::list<cl_device_id>(next.clGetProgramInfo, program, CL_PROGRAM_DEVICES);
+}
+
+cl_device_id own_device(cl_program program, const std::vector<cl_device_id>& devices,
+                        cl_device_id device) {
+  if (std::ranges::count(devices, device) > 0) return device;
+  // The driver checks the handle first: a query of the device itself would follow a wild one.
+  const cl::Answer accepted =
+      cl::ask(next.clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_STATUS);
+  if (accepted.status != CL_SUCCESS) return nullptr;
+  while (device != nullptr && std::ranges::count(devices, device) == 0) {
+    device = parent_device(device);
+  }
+  return device;
+}
+
+std::optional<std::vector<cl_device_id>> chosen_devices(cl_program program,
+                                                        const std::vector<cl_device_id>& devices,
+                                                        cl_uint count, const cl_device_id* list) {
+  if ((count == 0) != (list == nullptr) || devices.empty()) return std::nullopt;
+  if (count == 0) return devices;
+  const std::span named(list, count);
+  std::vector<cl_device_id> chosen;
+  for (cl_device_id device : named) {
+    cl_device_id own = own_device(program, devices, device);
+    if (own == nullptr || std::ranges::count(named, device) > 1) return std::nullopt;
+    if (std::ranges::count(chosen, own) == 0) chosen.push_back(own);
+  }
+  return chosen;
+}
+
+cl_build_status build_status(cl_program program, cl_device_id device) {
+  cl_build_status status = CL_BUILD_NONE;
+  next.clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_STATUS, sizeof status, &status,
+                             nullptr);
+  return status;
+}
+
+const cl::Quirks& quirks_of(cl_device_id device) {
+  auto* platform = cl::value<cl_platform_id>(next.clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
+  return cl::quirks_of(cl::text(next.clGetPlatformInfo, platform, CL_PLATFORM_NAME));
+}
+
+cl_platform_id platform_of(cl_context context) {
+  const auto devices = cl::list<cl_device_id>(next.clGetContextInfo, context, CL_CONTEXT_DEVICES);
+  return cl::value<cl_platform_id>(next.clGetDeviceInfo, devices.at(0), CL_DEVICE_PLATFORM);
+}
+
+}  // namespace clkiln::layer

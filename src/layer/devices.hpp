@@ -1,0 +1,32 @@
+// The devices that a call names.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "cl/dispatch.hpp"
+#include "cl/quirks.hpp"
+
+namespace clkiln::layer {
+
+std::vector<cl_device_id> devices_of(cl_program program);
+
+/// Which of the program's own `devices` the driver takes `device` for; null if none. A driver may
+/// list a sub-device under its parent.
+cl_device_id own_device(cl_program program, const std::vector<cl_device_id>& devices,
+                        cl_device_id device);
+
+/// The program's own devices for the device list of a build: all of `devices` for an empty list.
+/// Nothing if the list is not plainly valid.
+std::optional<std::vector<cl_device_id>> chosen_devices(cl_program program,
+                                                        const std::vector<cl_device_id>& devices,
+                                                        cl_uint count, const cl_device_id* list);
+
+/// As the driver has it; CL_BUILD_NONE if it will not say.
+cl_build_status build_status(cl_program program, cl_device_id device);
+
+const cl::Quirks& quirks_of(cl_device_id device);
+
+cl_platform_id platform_of(cl_context context);
+
+}  // namespace clkiln::layer

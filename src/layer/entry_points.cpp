@@ -1,0 +1,135 @@
+// What a loader calls.
+
+#include <CL/cl_layer.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/environment.hpp"
+#include "base/library.hpp"
+#include "base/text.hpp"
+#include "engine/helper.hpp"
+#include "layer/calls.hpp"
+#include "layer/edge.hpp"
+#include "layer/state.hpp"
+
+namespace clkiln::layer {
+namespace {
+
+constexpr cl_uint kTableEntries = sizeof(cl::Dispatch) / sizeof(void*);
+
+cl::Dispatch own_table{};
+
+template <auto Entry, auto Function>
+void intercept() {
+  if (next.*Entry != nullptr) own_table.*Entry = Guarded<Function>::call;
+}
+
+void stand_over(const cl::Dispatch& target) {
+  using Table = cl::Dispatch;
+  next = own_table = target;
+  intercept<&Table::clCreateProgramWithSource, create_with_source>();
+  intercept<&Table::clCreateProgramWithIL, create_with_il>();
+  intercept<&Table::clSetProgramSpecializationConstant, set_constant>();
+  intercept<&Table::clRetainProgram, retain_program>();
+  intercept<&Table::clReleaseProgram, release_program>();
+  intercept<&Table::clBuildProgram, build_program>();
+  intercept<&Table::clCompileProgram, compile_program>();
+  intercept<&Table::clLinkProgram, link_program>();
+  intercept<&Table::clGetProgramInfo, get_program_info>();
+  intercept<&Table::clGetProgramBuildInfo, get_build_info>();
+  intercept<&Table::clGetContextInfo, get_context_info>();
+  intercept<&Table::clCreateKernel, create_kernel>();
+  intercept<&Table::clCreateKernelsInProgram, create_kernels>();
+  intercept<&Table::clCloneKernel, clone_kernel>();
+  intercept<&Table::clRetainKernel, retain_kernel>();
+  intercept<&Table::clReleaseKernel, release_kernel>();
+  intercept<&Table::clGetKernelInfo, get_kernel_info>();
+  intercept<&Table::clGetKernelArgInfo, get_argument_info>();
+  intercept<&Table::clGetExtensionFunctionAddress, get_extension>();
+  intercept<&Table::clGetExtensionFunctionAddressForPlatform, get_platform_extension>();
+}
+
+/// ocl-icd ends OPENCL_LAYERS at its first colon, in place, so children would lose this layer.
+void repair_layer_list() {
+  const auto whole = base::get_variable(engine::kLayerListVariable);
+  const auto left = base::get_variable("OPENCL_LAYERS");
+  if (!whole || !left || left->empty()) return;
+  const auto wanted = base::split(*whole, ":");
+  if (wanted.empty() || base::contains(*left, wanted.back())) return;
+  if (*left == wanted.front()) {
+    base::set_variable("OPENCL_LAYERS", *whole);
+  } else if (wanted.back() == base::library_holding(&own_table)) {
+    // A script has put another layer in front since the list was made.
+    base::set_variable("OPENCL_LAYERS", base::concat(*left, ":", wanted.back()));
+  }
+}
+
+/// The layer has one place in a process. It moves only if the application has unloaded its loader
+/// and loaded it again.
+bool is_placed_elsewhere(const cl::Dispatch& target) {
+  return next.clBuildProgram != nullptr && next.clBuildProgram != target.clBuildProgram &&
+         !base::library_holding(reinterpret_cast<const void*>(next.clBuildProgram)).empty();
+}
+
+cl_int initialize(cl_uint entries, const cl::Dispatch* target, cl_uint* entries_out,
+                  const cl::Dispatch** table_out) {
+  if (target == nullptr || entries_out == nullptr || table_out == nullptr) return CL_INVALID_VALUE;
+  *entries_out = std::min(entries, kTableEntries);
+  cl::Dispatch padded{};
+  std::memcpy(&padded, target, *entries_out * sizeof(void*));
+
+  repair_layer_list();
+  if (base::get_variable(engine::kHelperVariable) || is_placed_elsewhere(padded)) {
+    *table_out = target;
+  } else {
+    stand_over(padded);
+    *table_out = &own_table;
+  }
+  return CL_SUCCESS;
+}
+
+}  // namespace
+}  // namespace clkiln::layer
+
+// NOLINTBEGIN(readability-identifier-naming): the names are the specification's.
+extern "C" {
+
+[[gnu::visibility("default")]] cl_int CL_API_CALL clGetLayerInfo(cl_layer_info param_name,
+                                                                 size_t param_value_size,
+                                                                 void* param_value,
+                                                                 size_t* param_value_size_ret) {
+  const clkiln::layer::Reply reply{param_value_size, param_value, param_value_size_ret};
+  switch (param_name) {
+    case CL_LAYER_API_VERSION:
+      return reply.scalar<cl_layer_api_version>(CL_LAYER_API_VERSION_100);
+    case CL_LAYER_NAME:
+      return reply.text("clkiln");
+    default:
+      return CL_INVALID_VALUE;
+  }
+}
+
+[[gnu::visibility("default")]] cl_int CL_API_CALL
+clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch, cl_uint* num_entries_ret,
+            const cl_icd_dispatch** layer_dispatch_ret) {
+  using namespace clkiln::layer;
+  return Guarded<initialize>::call(num_entries, target_dispatch, num_entries_ret,
+                                   layer_dispatch_ret);
+}
+
+[[gnu::visibility("default")]] cl_int CL_API_CALL clInitLayerWithProperties(
+    cl_uint num_entries, const cl_icd_dispatch* target_dispatch, cl_uint* num_entries_ret,
+    const cl_icd_dispatch** layer_dispatch_ret, const cl_properties* /*properties*/) {
+  using namespace clkiln::layer;
+  return Guarded<initialize>::call(num_entries, target_dispatch, num_entries_ret,
+                                   layer_dispatch_ret);
+}
+
+/// Loaders call this at exit, when the driver may be gone: the layer lets go of nothing.
+[[gnu::visibility("default")]] cl_int CL_API_CALL clDeinitLayer() {
+  return CL_SUCCESS;
+}
+
+}  // extern "C"
+// NOLINTEND(readability-identifier-naming)

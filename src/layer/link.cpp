@@ -1,0 +1,149 @@
+// clLinkProgram.
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "key/bypass.hpp"
+#include "layer/attempt.hpp"
+#include "layer/calls.hpp"
+#include "layer/devices.hpp"
+#include "layer/settle.hpp"
+#include "layer/state.hpp"
+
+namespace clkiln::layer {
+namespace {
+
+/// The arguments as the application gave them, but for the inputs.
+struct LinkCall {
+  cl_context context;
+  cl_uint device_count;
+  const cl_device_id* devices;
+  const char* options;
+  Callback callback;
+  std::vector<cl_program> inputs;  ///< The driver's programs that hold the code.
+  std::vector<std::optional<Program>> known_inputs;
+};
+
+struct Linked {
+  Attempt outcome;
+  cl::Program program;
+};
+
+Linked link_in_driver(const LinkCall& call, const char* options) {
+  Linked linked;
+  linked.outcome = attempt(call.callback, [&](const Callback& to) {
+    cl_int status = CL_SUCCESS;
+    linked.program =
+        cl::Program(next, next.clLinkProgram(call.context, call.device_count, call.devices, options,
+                                             static_cast<cl_uint>(call.inputs.size()),
+                                             call.inputs.data(), to.notify, to.user_data, &status));
+    return status;
+  });
+  return linked;
+}
+
+/// The one build that has made `input` an object or a library for all of `devices`; null if there
+/// is none.
+const Part* linkable_part(const std::optional<Program>& input, cl_context context,
+                          const std::vector<cl_device_id>& devices) {
+  if (!input || !input->build || input->context != context) return nullptr;
+  const Part* first = input->build->part_for(devices.front());
+  if (first == nullptr || !first->recipe || key::makes_executable(*first->recipe)) return nullptr;
+  const bool alike = std::ranges::all_of(devices, [&](cl_device_id device) {
+    const Part* part = input->build->part_for(device);
+    return part != nullptr && part->recipe == first->recipe;
+  });
+  return alike ? first : nullptr;
+}
+
+/// Throws key::Bypass.
+std::vector<cl_device_id> devices_to_link_for(const LinkCall& call) {
+  const std::optional<Program>& first = call.known_inputs.front();
+  if (!first) throw key::Bypass(key::reasons::kUncachedInput, "input 1");
+  if (first->context == call.context && call.callback.is_valid()) {
+    const auto all =
+        cl::list<cl_device_id>(next.clGetContextInfo, call.context, CL_CONTEXT_DEVICES);
+    auto chosen = chosen_devices(first->handle, all, call.device_count, call.devices);
+    if (chosen) return std::move(*chosen);
+  }
+  throw key::Bypass(key::reasons::kUnsupportedCall, "an argument is invalid");
+}
+
+/// Throws key::Bypass.
+engine::Job job_of(const LinkCall& call) {
+  engine::Job job{call.context, devices_to_link_for(call), {.kind = key::Kind::kLink}, call.inputs};
+  if (call.options != nullptr) job.recipe.options = call.options;
+  for (const std::optional<Program>& input : call.known_inputs) {
+    const Part* part = linkable_part(input, call.context, job.devices);
+    if (part == nullptr || !part->resolved) {
+      throw key::Bypass(key::reasons::kUncachedInput,
+                        "input " + std::to_string(job.recipe.inputs.size() + 1));
+    }
+    job.recipe.inputs.push_back(part->recipe);
+  }
+  return job;
+}
+
+Linked link_cached(const LinkCall& call, engine::Job job) {
+  const std::vector<cl_device_id> devices = job.devices;
+  Attempt outcome;
+  job.compile = [&](const key::Recipe& final) {
+    Linked linked = link_in_driver(call, cl::options_pointer(final.options));
+    outcome = std::move(linked.outcome);
+    return cl::Built{outcome_of(outcome, linked.program.get(), devices, CL_LINK_PROGRAM_FAILURE),
+                     std::move(linked.program)};
+  };
+  engine::Result result = the_engine().build(std::move(job));
+  if (!result.entries.empty()) outcome = {};
+  if (result.built.status == CL_SUCCESS) {
+    registry().add({.handle = result.built.program.get(),
+                    .context = call.context,
+                    .build = std::make_shared<const Build>(Build{parts_of(result, devices)})});
+  }
+  return {std::move(outcome), std::move(result.built.program)};
+}
+
+Linked link(const LinkCall& call) {
+  if (passing_through) return link_in_driver(call, call.options);
+  engine::Job job;
+  try {
+    job = job_of(call);
+  } catch (const key::Bypass& bypass) {
+    the_engine().record_bypass(key::Kind::kLink, bypass);
+    return link_in_driver(call, call.options);
+  }
+  return link_cached(call, std::move(job));
+}
+
+}  // namespace
+
+cl_program link_program(cl_context context, cl_uint device_count, const cl_device_id* devices,
+                        const char* options, cl_uint input_count, const cl_program* inputs,
+                        Notify notify, void* user_data, cl_int* status) {
+  if (input_count == 0 || inputs == nullptr) {
+    return next.clLinkProgram(context, device_count, devices, options, input_count, inputs, notify,
+                              user_data, status);
+  }
+  LinkCall call{context, device_count, devices, options, {notify, user_data}};
+  for (cl_program handle : std::span(inputs, input_count)) {
+    const auto& input = call.known_inputs.emplace_back(registry().find(handle));
+    call.inputs.push_back(input ? input->actual() : handle);
+  }
+  Linked linked = link(call);
+
+  // The callback may count references, or release programs: the layer's own go first.
+  call.known_inputs.clear();
+  cl_program program = linked.program.release();
+  if (program != nullptr) linked.outcome.shown = {};
+  if (linked.outcome.notifies) {
+    call.callback(program != nullptr ? program : linked.outcome.shown.get());
+  }
+  if (status != nullptr) *status = linked.outcome.status;
+  return program;
+}
+
+}  // namespace clkiln::layer

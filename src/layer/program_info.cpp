@@ -1,0 +1,166 @@
+// Queries of a program that was loaded from entries, answered as if it had been compiled.
+
+#include <algorithm>
+#include <cstring>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cl/query.hpp"
+#include "layer/calls.hpp"
+#include "layer/devices.hpp"
+#include "layer/edge.hpp"
+#include "layer/state.hpp"
+
+namespace clkiln::layer {
+namespace {
+
+/// For each place in the driver's list of binaries, the entry; null for a device that has none.
+std::vector<const store::Entry*> entries_in_order(const Program& program) {
+  const Build& build = *program.build;
+  cl_device_id first = build.parts.front().device;
+  const std::vector<cl_device_id> devices = devices_of(program.handle);
+  std::vector<const store::Entry*> entries;
+  if (devices.size() > 1 &&
+      cl::is_listed(quirks_of(first).lists_built_binaries_only,
+                    cl::text(next.clGetDeviceInfo, first, CL_DRIVER_VERSION))) {
+    for (const Part& part : build.parts) entries.push_back(part.entry.get());
+    return entries;
+  }
+  for (cl_device_id device : devices) {
+    const Part* part = build.part_for(device);
+    entries.push_back(part != nullptr ? part->entry.get() : nullptr);
+  }
+  return entries;
+}
+
+cl_int reply_binary_sizes(const Program& program, const Reply& reply) {
+  std::vector<std::size_t> sizes;
+  for (const store::Entry* entry : entries_in_order(program)) {
+    sizes.push_back(entry != nullptr ? entry->binary.size() : 0);
+  }
+  return reply.bytes(sizes.data(), sizes.size() * sizeof(std::size_t));
+}
+
+/// These are the driver's own binaries, also where the hidden program holds machine code.
+cl_int reply_binaries(const Program& program, const Reply& reply) {
+  const auto entries = entries_in_order(program);
+  const cl_int status = reply.reserve(entries.size() * sizeof(char*));
+  if (status != CL_SUCCESS || reply.value == nullptr) return status;
+  const std::span targets(static_cast<char* const*>(reply.value), entries.size());
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (entries[i] == nullptr || targets[i] == nullptr) continue;
+    std::ranges::copy(entries[i]->binary.unpack(), targets[i]);
+  }
+  return CL_SUCCESS;
+}
+
+/// Some drivers count a program's kernels among its references, and those are the hidden one's.
+cl_uint reference_count(const Program& program) {
+  const auto count = [](cl_program handle) {
+    return cl::value<cl_uint>(next.clGetProgramInfo, handle, CL_PROGRAM_REFERENCE_COUNT);
+  };
+  constexpr cl_uint kHeldByLayer = 2;  // One on each.
+  return count(program.handle) + count(program.actual()) - kHeldByLayer;
+}
+
+cl_int reply_options(const Part& part, const Reply& reply) {
+  // Below base_dir, the build that missed may have named other folders.
+  if (part.recipe && part.recipe->options && part.recipe->options != part.recipe->keyed_options) {
+    return reply.text(part.recipe->options->c_str());
+  }
+  return reply.answer(part.entry->options);
+}
+
+/// Whether a program adds to its context's reference count; that is the driver's choice.
+bool programs_count_in(cl_context context) {
+  const auto count = [&] {
+    return cl::value<cl_uint>(next.clGetContextInfo, context, CL_CONTEXT_REFERENCE_COUNT);
+  };
+  const cl_uint before = count();
+  const char* source = "\n";
+  const cl::Program probe(next,
+                          next.clCreateProgramWithSource(context, 1, &source, nullptr, nullptr));
+  return count() > before;
+}
+
+}  // namespace
+
+cl_int get_program_info(cl_program handle, cl_program_info name, std::size_t size, void* value,
+                        std::size_t* size_out) {
+  const auto forward = [&](cl_program to) {
+    return next.clGetProgramInfo(to, name, size, value, size_out);
+  };
+  const auto program = registry().find(handle);
+  if (!program || !program->is_loaded()) return forward(handle);
+
+  const Reply reply{size, value, size_out};
+  const store::Entry& entry = *program->build->parts.front().entry;
+  switch (name) {
+    case CL_PROGRAM_CONTEXT:
+    case CL_PROGRAM_NUM_DEVICES:
+    case CL_PROGRAM_DEVICES:
+    case CL_PROGRAM_SOURCE:
+    case CL_PROGRAM_IL:
+      return forward(handle);
+    case CL_PROGRAM_REFERENCE_COUNT:
+      return program->has_hidden() ? reply.scalar(reference_count(*program)) : forward(handle);
+    case CL_PROGRAM_BINARY_SIZES:
+      return reply_binary_sizes(*program, reply);
+    case CL_PROGRAM_BINARIES:
+      return reply_binaries(*program, reply);
+    case CL_PROGRAM_KERNEL_NAMES:
+      return reply.answer(entry.kernel_names);
+    case CL_PROGRAM_NUM_KERNELS:
+      if (entry.kernel_names.status == CL_SUCCESS) return reply.scalar(entry.kernels.size());
+      [[fallthrough]];
+    default:
+      return forward(program->actual());
+  }
+}
+
+cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_info name,
+                      std::size_t size, void* value, std::size_t* size_out) {
+  const auto forward = [&](cl_program to) {
+    return next.clGetProgramBuildInfo(to, device, name, size, value, size_out);
+  };
+  const auto program = registry().find(handle);
+  if (!program || !program->is_loaded()) return forward(handle);
+
+  const Reply reply{size, value, size_out};
+  const Build& build = *program->build;
+  cl_device_id own = own_device(handle, devices_of(handle), device);
+  const Part* part = build.part_for(own);
+  if (part == nullptr) {
+    part = &build.parts.front();
+    if (!quirks_of(part->device).one_build_per_program) return forward(handle);
+    if (name == CL_PROGRAM_BUILD_LOG) return own != nullptr ? reply.text("") : CL_INVALID_DEVICE;
+    const cl_int status =
+        cl::ask(next.clGetProgramBuildInfo, handle, device, CL_PROGRAM_BUILD_STATUS).status;
+    if (status != CL_SUCCESS) return status;
+  }
+  switch (name) {
+    case CL_PROGRAM_BUILD_STATUS:
+      return reply.scalar<cl_build_status>(CL_BUILD_SUCCESS);
+    case CL_PROGRAM_BUILD_OPTIONS:
+      return reply_options(*part, reply);
+    case CL_PROGRAM_BUILD_LOG:
+      return reply.answer(part->entry->log);
+    case CL_PROGRAM_BINARY_TYPE:
+      return reply.scalar(part->entry->binary_type);
+    default:
+      return forward(program->actual());
+  }
+}
+
+cl_int get_context_info(cl_context context, cl_context_info name, std::size_t size, void* value,
+                        std::size_t* size_out) {
+  const cl_int status = next.clGetContextInfo(context, name, size, value, size_out);
+  if (status != CL_SUCCESS || name != CL_CONTEXT_REFERENCE_COUNT || value == nullptr) return status;
+  const auto hidden = static_cast<cl_uint>(registry().hidden_programs_in(context));
+  auto* count = static_cast<cl_uint*>(value);
+  if (hidden > 0 && *count > hidden && programs_count_in(context)) *count -= hidden;
+  return status;
+}
+
+}  // namespace clkiln::layer

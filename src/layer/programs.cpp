@@ -1,0 +1,59 @@
+// The life of a program, apart from its builds.
+
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "layer/calls.hpp"
+#include "layer/state.hpp"
+
+namespace clkiln::layer {
+
+cl_program create_with_source(cl_context context, cl_uint count, const char** strings,
+                              const std::size_t* lengths, cl_int* status) {
+  cl::Program program(next,
+                      next.clCreateProgramWithSource(context, count, strings, lengths, status));
+  if (!program) return nullptr;
+  auto text = std::make_shared<std::string>();
+  for (cl_uint i = 0; i < count; ++i) {
+    if (strings[i] == nullptr) return program.release();
+    const bool counted = lengths != nullptr && lengths[i] != 0;
+    const std::string_view part = counted ? std::string_view(strings[i], lengths[i]) : strings[i];
+    text->append(part);
+  }
+  registry().add({.handle = program.get(), .context = context, .text = std::move(text)});
+  return program.release();
+}
+
+cl_program track_il(cl_program program, cl_context context, const void* il, std::size_t size) {
+  if (program == nullptr) return nullptr;
+  cl::Program owned(next, program);
+  auto text = std::make_shared<std::string>(static_cast<const char*>(il), size);
+  registry().add({.handle = program, .context = context, .text = std::move(text), .is_il = true});
+  return owned.release();
+}
+
+cl_program create_with_il(cl_context context, const void* il, std::size_t size, cl_int* status) {
+  return track_il(next.clCreateProgramWithIL(context, il, size, status), context, il, size);
+}
+
+cl_int set_constant(cl_program program, cl_uint id, std::size_t size, const void* value) {
+  const cl_int status = next.clSetProgramSpecializationConstant(program, id, size, value);
+  if (status == CL_SUCCESS && value != nullptr) {
+    registry().set_constant(program, id, std::string(static_cast<const char*>(value), size));
+  }
+  return status;
+}
+
+cl_int retain_program(cl_program program) {
+  const cl_int status = next.clRetainProgram(program);
+  if (status == CL_SUCCESS) registry().retain(program);
+  return status;
+}
+
+cl_int release_program(cl_program program) {
+  const auto last_hold = registry().release(program);
+  return next.clReleaseProgram(program);
+}
+
+}  // namespace clkiln::layer

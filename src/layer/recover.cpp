@@ -1,0 +1,71 @@
+#include "layer/recover.hpp"
+
+#include <algorithm>
+#include <exception>
+#include <utility>
+
+#include "engine/compile.hpp"
+#include "key/key.hpp"
+#include "layer/devices.hpp"
+#include "layer/state.hpp"
+
+namespace clkiln::layer {
+namespace {
+
+// NOLINTBEGIN(misc-no-recursion): as deep as the application nests its libraries.
+bool has_source(const key::Recipe& recipe) {
+  if (recipe.kind != key::Kind::kLink) return !recipe.is_il;
+  return std::ranges::any_of(recipe.inputs, [](const auto& input) { return has_source(*input); });
+}
+
+/// Throws if a header is no longer what it was.
+cl::Program compile_afresh(cl_context context, cl_device_id device, const key::Recipe& recipe) {
+  std::vector<cl::Program> owners;
+  std::vector<cl_program> inputs;
+  for (const key::RecipePtr& input : recipe.inputs) {
+    inputs.push_back(owners.emplace_back(compile_afresh(context, device, *input)).get());
+  }
+  cl::Built built = engine::compile(next, context, {&device, 1}, recipe, inputs);
+  cl::check("a compile", built.status);
+  key::Recipe present = recipe;
+  key::resolve(present, the_engine().settings());
+  if (present.includes.digest != recipe.includes.digest) throw std::runtime_error("changed header");
+  return std::move(built.program);
+}
+// NOLINTEND(misc-no-recursion)
+
+void correct_entry(const Part& part, const std::vector<cl::KernelFacts>& kernels) {
+  engine::Engine& engine = the_engine();
+  const key::Key key = key::key_of(*part.recipe, *engine.identities().of(part.device));
+  const store::EntryPtr stored = engine.tiers().find(key.digest).entry;
+  if (!stored || stored->kernels == kernels) return;
+  auto corrected = std::make_shared<store::Entry>(*stored);
+  corrected->kernels = kernels;
+  engine.tiers().keep(corrected);
+}
+
+}  // namespace
+
+bool may_have_lost_arguments(const Kernel& kernel) {
+  if (!kernel.build || kernel.build->parts.empty()) return false;
+  const Part& part = kernel.build->parts.front();
+  return part.resolved && part.recipe->kind == key::Kind::kLink && has_source(*part.recipe) &&
+         quirks_of(part.device).objects_forget_arguments;
+}
+
+std::shared_ptr<const std::vector<cl::KernelFacts>> recover_arguments(const Kernel& kernel) {
+  auto kernels = std::make_shared<std::vector<cl::KernelFacts>>();
+  try {
+    const Part& part = kernel.build->parts.front();
+    cl_context context = registry().find(kernel.program).value().context;
+    const cl::Program fresh = compile_afresh(context, part.device, *part.recipe);
+    *kernels = cl::describe_kernels(next, fresh.get(), quirks_of(part.device));
+    correct_entry(part, *kernels);
+  } catch (const std::exception& error) {
+    the_engine().tiers().record_error(std::string("cannot recover argument info: ") + error.what());
+  }
+  registry().set_recovered(kernel.program, kernels);
+  return kernels;
+}
+
+}  // namespace clkiln::layer

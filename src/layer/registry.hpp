@@ -1,0 +1,106 @@
+// The application's programs and kernels, and what stands behind them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "base/mutex.hpp"
+#include "cl/handle.hpp"
+#include "key/recipe.hpp"
+#include "store/entry.hpp"
+
+namespace clkiln::layer {
+
+/// What a program holds for one device.
+struct Part {
+  cl_device_id device = nullptr;
+  key::RecipePtr recipe;  ///< Null if it was built without the engine.
+  bool resolved = false;
+  store::EntryPtr entry;  ///< What the binary forgets. Null where the driver has the answers.
+};
+
+/// The outcome of a program's successful builds. All of its parts have an entry, or none has.
+struct Build {
+  std::vector<Part> parts;
+  /// Keeps the application's program alive for the kernels of the hidden one.
+  cl::Program visible;
+  /// Made from the entries. A link needs none: it returns the loaded program itself.
+  cl::Program hidden;
+
+  [[nodiscard]] bool is_loaded() const { return !parts.empty() && parts.front().entry; }
+  [[nodiscard]] const Part* part_for(cl_device_id device) const;
+};
+
+/// A program as it is at one moment.
+struct Program {
+  cl_program handle = nullptr;
+  cl_context context = nullptr;
+  std::shared_ptr<const std::string> text;  ///< Source or IL; null for the result of a link.
+  bool is_il = false;
+  std::map<std::uint32_t, std::string> constants;
+  std::shared_ptr<const Build> build;  ///< May be null.
+  std::size_t kernels = 0;
+
+  [[nodiscard]] bool is_loaded() const { return build && build->is_loaded(); }
+  [[nodiscard]] bool has_hidden() const { return build && build->hidden; }
+  /// The driver's program that holds the code.
+  [[nodiscard]] cl_program actual() const { return has_hidden() ? build->hidden.get() : handle; }
+};
+
+struct Kernel {
+  cl_program program = nullptr;
+  std::shared_ptr<const Build> build;
+  /// The kernels' facts, if they had to be found out after the build.
+  std::shared_ptr<const std::vector<cl::KernelFacts>> recovered;
+};
+
+/// Counts the application's references, and forgets a program when neither they nor its kernels
+/// are left. Handles that it does not know are ignored. Thread-safe.
+class Registry {
+ public:
+  void add(Program program);
+  std::optional<Program> find(cl_program handle);
+  void set_build(cl_program handle, std::shared_ptr<const Build> build);
+  void set_constant(cl_program handle, std::uint32_t id, std::string value);
+  void set_recovered(cl_program handle, std::shared_ptr<const std::vector<cl::KernelFacts>> facts);
+  std::size_t hidden_programs_in(cl_context context);
+
+  void add(cl_kernel handle, cl_program program, std::shared_ptr<const Build> build);
+  std::optional<Kernel> find(cl_kernel handle);
+
+  void retain(cl_program handle);
+  void retain(cl_kernel handle);
+  /// Call these before the driver releases the object, or another thread's new object could have
+  /// its address. Drop what they return after that: it may be the last hold on a hidden program.
+  [[nodiscard]] std::shared_ptr<const Build> release(cl_program handle);
+  [[nodiscard]] std::pair<std::shared_ptr<const Build>, std::shared_ptr<const Build>> release(
+      cl_kernel handle);
+
+ private:
+  struct CountedProgram {
+    Program program;
+    std::shared_ptr<const std::vector<cl::KernelFacts>> recovered;
+    std::size_t references = 1;
+  };
+  struct CountedKernel {
+    cl_program program = nullptr;
+    std::shared_ptr<const Build> build;
+    std::size_t references = 1;
+  };
+
+  CountedProgram* locate(cl_program handle);
+  std::shared_ptr<const Build> forget_if_unused(CountedProgram& counted);
+
+  // Destroying a Build calls the driver, so none may be destroyed under this.
+  base::Mutex mutex_;
+  std::unordered_map<cl_program, CountedProgram> programs_;
+  std::unordered_map<cl_kernel, CountedKernel> kernels_;
+};
+
+}  // namespace clkiln::layer
