@@ -12,7 +12,8 @@ std::string installed_command() {
   const std::string folder = parent_of(real_path(library_holding(&kMarker)));
   // From the library, from the layer one folder further down, and from a program beside it. The
   // build tree has the plain layout whatever the installation's is.
-  for (const char* way : {CLKILN_LIB_TO_BIN, "../" CLKILN_LIB_TO_BIN, "../bin", "../../bin", "."}) {
+  for (const char* way :
+       {CLKILN_LIB_TO_BIN, ("../" CLKILN_LIB_TO_BIN), "../bin", "../../bin", "."}) {
     const std::string path = join_path(join_path(folder, way), "clkiln");
     if (can_execute(path)) return real_path(path);
   }

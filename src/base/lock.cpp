@@ -135,7 +135,7 @@ FileLock::State FileLock::wait_for_processes(Duration patience) {
 FileLock::FileLock(FileLock&& other) noexcept
     : path_(std::move(other.path_)),
       file_(std::move(other.file_)),
-      locked_(other.locked_),
+      locked_(std::move(other.locked_)),
       state_(std::exchange(other.state_, State::kUnavailable)),
       process_(other.process_) {}
 

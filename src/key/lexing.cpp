@@ -13,11 +13,25 @@ std::size_t end_of_line(std::string_view text, std::size_t from) {
 
 /// Just past the quote that closes the literal at `from`, if it does so on the same line.
 std::size_t end_of_literal(std::string_view text, std::size_t from) {
+  // After a digit, an apostrophe is a separator in C++.
+  if (text[from] == '\'' && from > 0 && is_identifier_char(text[from - 1])) return kNowhere;
   for (std::size_t at = from + 1; at < text.size() && !is_line_end(text[at]); ++at) {
     if (text[at] == text[from]) return at + 1;
     if (text[at] == '\\') ++at;
   }
   return kNowhere;
+}
+
+/// Just past the end of the comment that "/*" opens at `from`, if it surely is one.
+std::size_t end_of_comment(std::string_view text, std::size_t from, bool in_directive) {
+  const std::size_t end = text.find("*/", from + 2);
+  if (end == kNowhere) return kNowhere;
+  const bool spans_lines = std::ranges::any_of(text.substr(from, end - from), is_line_end);
+  return in_directive && spans_lines ? kNowhere : end + 2;
+}
+
+bool may_open_comment_or_raw_string(std::string_view text) {
+  return text.find("/*") != kNowhere || text.find("R\"") != kNowhere;
 }
 
 }  // namespace
@@ -55,31 +69,25 @@ InertText::InertText(std::string_view text) {
   bool in_directive = false;
   for (std::size_t at = 0; at < text.size();) {
     const std::string_view two = text.substr(at, 2);
-    const bool follows_word = at > 0 && is_identifier_char(text[at - 1]);
     std::size_t end = at + 1;
     if (two == "//") {
       end = ranges_.emplace_back(at, end_of_line(text, at)).second;
     } else if (two == "/*") {
-      end = text.find("*/", at + 2);
+      end = end_of_comment(text, at, in_directive);
       if (end == kNowhere) return;
-      if (in_directive && std::ranges::any_of(text.substr(at, end - at), is_line_end)) return;
-      end = ranges_.emplace_back(at, end + 2).second;
-    } else if (two[0] == '"' && follows_word && text[at - 1] == 'R') {
+      ranges_.emplace_back(at, end);
+    } else if (two == "R\"") {
       return;  // A raw string in C++, and not in C.
     } else if (two[0] == '"' || two[0] == '\'') {
-      // After a digit, an apostrophe is a separator in C++.
-      end = two[0] == '\'' && follows_word ? kNowhere : end_of_literal(text, at);
+      end = end_of_literal(text, at);
       if (end != kNowhere) {
         ranges_.emplace_back(at, end);
       } else {
         end = end_of_line(text, at);
-        const std::string_view rest = text.substr(at, end - at);
-        if (rest.find("/*") != kNowhere || rest.find("R\"") != kNowhere) return;
+        if (may_open_comment_or_raw_string(text.substr(at, end - at))) return;
       }
-    } else if (two[0] == '#' || two == "%:") {
-      in_directive = true;
-    } else if (is_line_end(two[0])) {
-      in_directive = false;
+    } else {
+      in_directive = !is_line_end(two[0]) && (in_directive || two[0] == '#' || two == "%:");
     }
     at = end;
   }
