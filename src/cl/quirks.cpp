@@ -45,8 +45,15 @@ std::vector<Quirks> make_quirks() {
        .objects_forget_arguments = true},
       {.name = "NVIDIA",
        .platform = "NVIDIA CUDA",
+       // The driver reads these during a build. None is documented for OpenCL.
+       .variables = {"NVCL_*", "NVVM*", "CUDA_FORCE_*", "CUDA_DISABLE_JIT", "CUDA_DISABLE_PTX_JIT",
+                     "CUDA_PREFER_FAMILY_CONDITIONAL_BINARY"},
        .selectors = {"CUDA_*"},
-       .cache_variable = "CUDA_CACHE_PATH"},
+       // From source to PTX, and from PTX to machine code.
+       .companions = {"libnvidia-nvvm.so.4", "libnvidia-ptxjitcompiler.so.1"},
+       .cache_variable = "CUDA_CACHE_PATH",
+       .cache_limits = {"CUDA_CACHE_DISABLE", "CUDA_CACHE_MAXSIZE"},
+       .takes_machine_code = true},
       {.name = "AMD",
        .platform = "AMD Accelerated Parallel Processing",
        .variables = {"AMD_OCL_BUILD_OPTIONS*", "AMD_OCL_LINK_OPTIONS*", "GPU_ENABLE_WAVE32_MODE",
@@ -88,6 +95,12 @@ const Quirks& quirks_of(std::string_view platform_name) {
 bool own_cache_is_off(const Quirks& quirks) {
   if (quirks.cache_switch.empty()) return false;
   return !base::get_variable(std::string(quirks.cache_switch)).value_or("1").starts_with('1');
+}
+
+void use_private_cache(const Quirks& quirks, const std::string& folder) {
+  base::set_variable(std::string(quirks.cache_variable), folder);
+  if (!quirks.cache_switch.empty()) base::unset_variable(std::string(quirks.cache_switch));
+  for (const std::string_view name : quirks.cache_limits) base::unset_variable(std::string(name));
 }
 
 bool is_driver_variable(std::string_view name) {

@@ -1,6 +1,7 @@
 // All that differs between drivers, as data. No other file tests for a vendor.
 #pragma once
 
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -32,6 +33,10 @@ struct Quirks {
   /// The variable that moves the driver's own cache, and the switch that turns it on.
   std::string_view cache_variable;
   std::string_view cache_switch;
+  /// Further variables that keep code out of that cache.
+  Names cache_limits;
+  /// Loading a binary finishes the compile, and the driver also takes the outcome as a binary.
+  bool takes_machine_code = false;
 
   /// The driver aborts on the binary of an executable that has no kernels.
   bool needs_kernels = false;
@@ -50,6 +55,9 @@ const Quirks& quirks_of(std::string_view platform_name);
 
 /// Whether the environment has turned the driver's own cache off.
 bool own_cache_is_off(const Quirks& quirks);
+
+/// Makes `folder` the cache of a driver that this process has not loaded yet, and turns it on.
+void use_private_cache(const Quirks& quirks, const std::string& folder);
 
 /// Whether any known driver reads this variable.
 bool is_driver_variable(std::string_view name);

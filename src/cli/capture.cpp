@@ -65,8 +65,7 @@ bool capture_task(engine::Tiers& tiers, const store::Task& task) {
   std::optional<base::ScratchFolder> private_cache;
   if (recache || cl::own_cache_is_off(quirks)) {
     private_cache.emplace(driver_scratch_parent(tiers.folder()));
-    base::set_variable(std::string(quirks.cache_variable), private_cache->path());
-    base::unset_variable(std::string(quirks.cache_switch));
+    cl::use_private_cache(quirks, private_cache->path());
   }
 
   const cl::Dispatch& cl = cl::open_loader();

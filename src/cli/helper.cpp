@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "cli/capture.hpp"
 #include "cli/commands.hpp"
+#include "cli/machine_code.hpp"
 #include "cli/supervisor.hpp"
 
 namespace clkiln::cli {
@@ -13,6 +14,8 @@ bool do_chore(engine::Tiers& tiers, const store::Task& task) {
   switch (task.id.chore) {
     case store::Chore::kCapture:
       return capture_task(tiers, task);
+    case store::Chore::kMachineCode:
+      return machine_code_task(tiers, task);
     default:
       return false;
   }

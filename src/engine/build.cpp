@@ -7,6 +7,7 @@
 #include "engine/compile.hpp"
 #include "engine/dump.hpp"
 #include "engine/helper.hpp"
+#include "engine/machine_code.hpp"
 #include "key/includes.hpp"
 
 namespace clkiln::engine {
@@ -226,7 +227,10 @@ void Build::capture(cl_program program, Target& target) {
   }
   entry.binary = base::Packed(cl::binary_of(cl_, program, target.device));
   target.found.entry = std::make_shared<const store::Entry>(std::move(entry));
-  tiers_.keep(target.found.entry);
+  if (tiers_.keep(target.found.entry)) {
+    request_machine_code(tiers_, *target.identity, *target.found.entry, recipe_->options,
+                         Age::kNew);
+  }
 }
 
 // Only once the source has compiled: until then, the fault may have been the caller's.
@@ -285,6 +289,9 @@ Result Build::finish(cl::Built built, std::vector<store::EntryPtr> entries) {
       event.tier = found.tier;
       event.compile_time = found.entry->compile_time;
       result.tier = std::max(result.tier, found.tier);
+      if (found.tier != store::Tier::kMemory) {
+        request_machine_code(tiers_, *target.identity, *found.entry, recipe_->options, Age::kOld);
+      }
     }
     tiers_.record(std::move(event));
   }

@@ -1,0 +1,87 @@
+#include "cl/machine_code.hpp"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "base/bytes.hpp"
+#include "base/file.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "cl/program.hpp"
+
+namespace clkiln::cl {
+namespace {
+
+constexpr std::size_t kMaxDriverCacheFile = std::size_t{1} << 30;
+
+constexpr std::array<cl_kernel_work_group_info, 5> kLimitQueries = {
+    CL_KERNEL_WORK_GROUP_SIZE, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, CL_KERNEL_LOCAL_MEM_SIZE,
+    CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE, CL_KERNEL_PRIVATE_MEM_SIZE};
+
+std::vector<Answer> limits_of(const Dispatch& cl, cl_program program, cl_device_id device,
+                              const std::string& kernel_name) {
+  cl_int status = CL_SUCCESS;
+  const Kernel kernel(cl, cl.clCreateKernel(program, kernel_name.c_str(), &status));
+  check("clCreateKernel", status);
+  std::vector<Answer> limits;
+  limits.reserve(kLimitQueries.size());
+  for (const cl_kernel_work_group_info query : kLimitQueries) {
+    limits.push_back(ask(cl.clGetKernelWorkGroupInfo, kernel.get(), device, query));
+  }
+  return limits;
+}
+
+}  // namespace
+
+// A file is a 32-bit tag, then as 64-bit numbers the sizes of the input and the output and a hash,
+// then the two. The input is the binary, between the driver's build date and the options.
+std::optional<std::string_view> machine_code_in(std::string_view file, std::string_view binary) {
+  constexpr std::size_t kTagSize = 4;
+  constexpr std::string_view kElfMagic = "\177ELF";
+  const std::string_view text = binary.substr(0, binary.find_last_not_of('\0') + 1);
+  try {
+    base::Reader reader(file);
+    reader.raw(kTagSize);
+    const std::uint64_t input_size = reader.number();
+    const std::uint64_t output_size = reader.number();
+    reader.number();
+    const std::string_view input = reader.raw(input_size);
+    const std::string_view output = reader.raw(output_size);
+    const bool fits = reader.at_end() && output.starts_with(kElfMagic) && !text.empty();
+    return fits && base::contains(input, text) ? std::optional(output) : std::nullopt;
+  } catch (const base::FormatError&) {
+    return std::nullopt;
+  }
+}
+
+std::optional<std::string> find_machine_code(const std::string& driver_cache,
+                                             std::string_view binary) {
+  std::optional<std::string> found;
+  std::vector<std::string> paths{driver_cache};
+  while (!paths.empty()) {
+    const std::string path = std::move(paths.back());
+    paths.pop_back();
+    const auto info = base::file_info(path);
+    if (info && info->type == base::FileInfo::Type::kFolder) {
+      for (const auto& name : base::list_folder(path)) paths.push_back(base::join_path(path, name));
+    } else if (const auto file = base::read_file(path, kMaxDriverCacheFile)) {
+      const auto code = machine_code_in(*file, binary);
+      if (code && found) return std::nullopt;
+      if (code) found = *code;
+    }
+  }
+  return found;
+}
+
+bool have_same_kernels(const Dispatch& cl, cl_device_id device, const Quirks& quirks,
+                       cl_program first, cl_program second) {
+  const std::vector<KernelFacts> kernels = describe_kernels(cl, first, quirks);
+  return kernels == describe_kernels(cl, second, quirks) &&
+         std::ranges::all_of(kernels, [&](const KernelFacts& kernel) {
+           return limits_of(cl, first, device, kernel.name) ==
+                  limits_of(cl, second, device, kernel.name);
+         });
+}
+
+}  // namespace clkiln::cl
