@@ -254,6 +254,10 @@ void make_folders(const std::string& path) {
   if (mkdir(path.c_str(), kPrivateFolder) != 0 && errno != EEXIST) fail("create", path);
 }
 
+void make_link(const std::string& path, const std::string& target) {
+  if (symlink(target.c_str(), path.c_str()) != 0 && errno != EEXIST) fail("create", path);
+}
+
 std::vector<std::string> list_folder(const std::string& path) {
   const auto close_folder = [](DIR* opened) { closedir(opened); };
   const std::unique_ptr<DIR, decltype(close_folder)> folder(opendir(path.c_str()), close_folder);
@@ -284,6 +288,10 @@ bool can_hold_code(const std::string& path) {
 
 void write_to_stream(int descriptor, std::string_view bytes) noexcept {
   write_all(descriptor, bytes);
+}
+
+bool is_terminal(int descriptor) {
+  return isatty(descriptor) != 0;
 }
 
 ScratchFolder::ScratchFolder(const std::string& parent)

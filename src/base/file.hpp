@@ -85,6 +85,8 @@ void rename_file(const std::string& from, const std::string& to);
 /// Follows no links. Never throws for what it cannot remove.
 void remove_tree(const std::string& path);
 void make_folders(const std::string& path);
+/// A symbolic link. Does nothing if something is at `path` already.
+void make_link(const std::string& path, const std::string& target);
 /// The names in a folder, in no order; none if it does not exist.
 std::vector<std::string> list_folder(const std::string& path);
 bool can_write(const std::string& path);
@@ -94,6 +96,8 @@ bool can_hold_code(const std::string& path);
 
 /// Writes to descriptor 1 or 2, and raises no signal whatever that leads to.
 void write_to_stream(int descriptor, std::string_view bytes) noexcept;
+
+bool is_terminal(int descriptor);
 
 /// A new folder that goes, with all in it, when this object does.
 class ScratchFolder {

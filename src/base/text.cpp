@@ -81,6 +81,15 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return all;
 }
 
+std::string without(std::string_view text, std::string_view part) {
+  std::string rest;
+  for (std::size_t at = text.find(part); at != std::string_view::npos; at = text.find(part)) {
+    rest += text.substr(0, at);
+    text.remove_prefix(at + part.size());
+  }
+  return rest.append(text);
+}
+
 std::string printable(std::string_view text) {
   constexpr std::string_view kDigits = "0123456789abcdef";
   std::string shown;

@@ -20,6 +20,9 @@ std::string upper(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
+/// `text` with each `part`, which is not empty, taken out.
+std::string without(std::string_view text, std::string_view part);
+
 inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }

@@ -103,6 +103,12 @@ void use_private_cache(const Quirks& quirks, const std::string& folder) {
   for (const std::string_view name : quirks.cache_limits) base::unset_variable(std::string(name));
 }
 
+void use_private_caches(const std::string& folder) {
+  for (const Quirks& row : all_quirks()) {
+    if (!row.cache_variable.empty()) use_private_cache(row, base::concat(folder, "/", row.name));
+  }
+}
+
 bool is_driver_variable(std::string_view name) {
   return std::ranges::any_of(all_quirks(), [&](const Quirks& row) {
     return is_listed(row.variables, name) || is_listed(row.forbidden, name) ||

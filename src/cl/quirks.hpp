@@ -58,6 +58,8 @@ bool own_cache_is_off(const Quirks& quirks);
 
 /// Makes `folder` the cache of a driver that this process has not loaded yet, and turns it on.
 void use_private_cache(const Quirks& quirks, const std::string& folder);
+/// The same for every known driver, in a folder below this one that has the name of its row.
+void use_private_caches(const std::string& folder);
 
 /// Whether any known driver reads this variable.
 bool is_driver_variable(std::string_view name);

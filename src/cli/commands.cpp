@@ -8,6 +8,7 @@ const std::vector<Command>& all_commands() {
       run_command(),
       env_command(),
       flush_command(),
+      warm_command(),
 
       stats_command(),
 

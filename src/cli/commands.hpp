@@ -8,6 +8,7 @@ namespace clkiln::cli {
 Command run_command();
 Command env_command();
 Command flush_command();
+Command warm_command();
 
 Command stats_command();
 

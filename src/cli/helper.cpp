@@ -5,6 +5,7 @@
 #include "cli/commands.hpp"
 #include "cli/machine_code.hpp"
 #include "cli/supervisor.hpp"
+#include "cli/worker.hpp"
 
 namespace clkiln::cli {
 namespace {
@@ -41,6 +42,8 @@ int act_as_helper(const Invocation& invocation) {
   const std::string& subject = invocation.operands.back();
   if (role == "work") return work_on_task(settings, subject);
   if (role == "check") return check_code_in(subject);
+  if (role == "compile") return keep_compiler(settings);
+  if (role == "compiler") return serve_orders(settings, subject);
   if (role != "serve") throw UsageError("the helper has no role \"" + role + "\"");
   base::set_working_folder("/");  // The application's may have to be unmounted.
   serve_queue(settings);

@@ -5,7 +5,6 @@
 #include "engine/machine_code.hpp"
 
 namespace clkiln::cli {
-namespace {
 
 cl_device_id device_with_fingerprint(const cl::Dispatch& cl, const base::Digest& fingerprint) {
   for (cl_device_id device : cl::all_devices(cl)) {
@@ -17,8 +16,6 @@ cl_device_id device_with_fingerprint(const cl::Dispatch& cl, const base::Digest&
   }
   return nullptr;
 }
-
-}  // namespace
 
 bool machine_code_task(engine::Tiers& tiers, const store::Task& task) {
   const auto stored = [&] { return tiers.disk().read_entry(task.id.key, store::Disk::Use::kNo); };

@@ -9,6 +9,9 @@
 
 namespace clkiln::cli {
 
+/// The first such device; null if there is none.
+cl_device_id device_with_fingerprint(const cl::Dispatch& cl, const base::Digest& fingerprint);
+
 /// Adds machine code to the task's entry. Returns false to leave the task for a place that has its
 /// device. Throws with the reason if the entry must stay as it is.
 bool machine_code_task(engine::Tiers& tiers, const store::Task& task);

@@ -8,6 +8,8 @@
 #include "engine/dump.hpp"
 #include "engine/helper.hpp"
 #include "engine/machine_code.hpp"
+#include "engine/recording.hpp"
+#include "engine/workers.hpp"
 #include "key/includes.hpp"
 
 namespace clkiln::engine {
@@ -37,6 +39,7 @@ Result Build::run() {
     make_keys();
     look_up();
     if (!all_found()) {
+      hand_to_workers();
       take_leases();
       look_up();  // Whoever held them may have stored the entries.
     }
@@ -77,6 +80,26 @@ void Build::look_up() {
     if (!target.found.entry && tiers_.gave_up(target.key.digest)) {
       throw key::Bypass(key::reasons::kRefusedBinary, target.identity->device_name);
     }
+  }
+}
+
+// Where capture is dear a worker stores no entry: it fills the driver's own cache, which then
+// serves this process, and the usual capture follows, with the launch code.
+void Build::hand_to_workers() {
+  if (job_.workers == nullptr) return;
+  for (Target& target : targets_) {
+    if (target.found.entry ||
+        tiers_.queue().contains({store::Chore::kCapture, target.key.digest}) ||
+        (is_dear(target) && cl::own_cache_is_off(*target.identity->quirks))) {
+      continue;
+    }
+    const Report report = job_.workers->carry_out(
+        {.recipe = *recipe_, .device = key::fingerprint_of(*target.identity)});
+    if (report.verdict == Verdict::kCrashed || report.verdict == Verdict::kTimedOut) {
+      tiers_.record_error("a worker: " + report.reason, target.key.digest);
+    }
+    target.compiled = report.verdict == Verdict::kCompiled;
+    compile_time_ = workers_time_ += report.compile_time;
   }
 }
 
@@ -130,7 +153,7 @@ std::optional<Result> Build::compile_missing() {
 
   const base::Stopwatch compiling;
   const cl::Built built = compile(cl_, job_.context, missing, *recipe_, job_.inputs);
-  compile_time_ = compiling.elapsed();
+  compile_time_ = workers_time_ + compiling.elapsed();
   if (built.status != CL_SUCCESS) return std::nullopt;
   capture_all(built.program.get());
   return all_found() ? load_entries() : std::nullopt;
@@ -175,7 +198,7 @@ cl::Built Build::run_compiler() {
   const base::Stopwatch compiling;
   cl::Built built = job_.compile ? job_.compile(*recipe_)
                                  : compile(cl_, job_.context, job_.devices, *recipe_, job_.inputs);
-  compile_time_ = compiling.elapsed();
+  compile_time_ = workers_time_ + compiling.elapsed();
   return built;
 }
 
@@ -292,6 +315,9 @@ Result Build::finish(cl::Built built, std::vector<store::EntryPtr> entries) {
       if (found.tier != store::Tier::kMemory) {
         request_machine_code(tiers_, *target.identity, *found.entry, recipe_->options, Age::kOld);
       }
+    }
+    if (result.built.status == CL_SUCCESS && resolved_ && &target == &targets_.front()) {
+      keep_recording(tiers_, *recipe_, event.kernels, event.compile_time);
     }
     tiers_.record(std::move(event));
   }

@@ -30,6 +30,7 @@ class Build {
 
   void make_keys();
   void look_up();
+  void hand_to_workers();
   void take_leases();
   std::optional<Result> load_entries();
   std::optional<Result> compile_missing();
@@ -58,6 +59,7 @@ class Build {
   cl_int refusal_ = CL_SUCCESS;  // What the driver said to the entries, if it would not load them.
   base::Stopwatch watch_;
   base::Duration compile_time_{};
+  base::Duration workers_time_{};
 };
 
 }  // namespace clkiln::engine

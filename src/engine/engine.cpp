@@ -7,6 +7,13 @@
 
 namespace clkiln::engine {
 
+key::Recipe with_build_options(key::Recipe recipe, const base::Settings& settings) {
+  if (settings.build_options.empty()) return recipe;
+  const std::string own = recipe.options.value_or("");
+  recipe.options = base::concat(own, own.empty() ? "" : " ", settings.build_options);
+  return recipe;
+}
+
 Engine::Engine(const cl::Dispatch& cl, const base::LoadedSettings& settings,
                std::size_t memory_size)
     : cl_(cl), tiers_(settings.values, memory_size), identities_(cl) {
@@ -24,10 +31,7 @@ Result Engine::build(Job job) {
     return Build(*this, job, std::move(job.recipe)).run();
   }
 
-  key::Recipe extended = job.recipe;
-  const std::string own = job.recipe.options.value_or("");
-  extended.options = base::concat(own, own.empty() ? "" : " ", extra);
-  Result result = Build(*this, job, std::move(extended)).run();
+  Result result = Build(*this, job, with_build_options(job.recipe, settings())).run();
   if (result.built.status == CL_SUCCESS) return result;
 
   // A bad setting never fails a build.

@@ -13,6 +13,11 @@
 
 namespace clkiln::engine {
 
+class Workers;
+
+/// The recipe with the `build_options` setting after its own options.
+key::Recipe with_build_options(key::Recipe recipe, const base::Settings& settings);
+
 struct Job {
   cl_context context = nullptr;
   std::vector<cl_device_id> devices;  ///< At least one, all of the context.
@@ -23,6 +28,9 @@ struct Job {
   /// given: the `build_options` setting may have added to them. Called again, without those, if
   /// they fail the build. By default, makes a new program.
   std::function<cl::Built(const key::Recipe&)> compile;
+
+  /// If set, these compile what is missing. Whatever they do not is compiled in this process.
+  Workers* workers = nullptr;
 };
 
 struct Result {

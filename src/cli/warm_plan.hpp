@@ -1,0 +1,44 @@
+// What `clkiln warm` has to do: each recipe on each device, but for what is cached.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cl/identity.hpp"
+#include "engine/orders.hpp"
+#include "engine/tiers.hpp"
+
+namespace clkiln::cli {
+
+/// One recipe on one device.
+struct Piece {
+  std::string name;
+  std::string device_name;
+  /// Makes the order when its turn comes, so that recordings need not all be in memory. Empty if
+  /// the report is known without a worker.
+  std::function<engine::Order()> make_order;
+  engine::Report report;
+  key::RecipePtr file_recipe;  ///< Null for a recording.
+
+  bool is_link = false;
+  base::Duration recorded_time{};
+  std::size_t size = 0;  ///< Of its source, which stands in for a time that is not known.
+};
+
+/// The devices present that any of `choices` names, or all if there is none. Of twins, one. Throws
+/// if that leaves a choice, or the whole, with no device.
+std::vector<cl::Identity> choose_devices(const std::vector<std::string>& choices);
+
+std::vector<Piece> plan_recordings(engine::Tiers& tiers, const std::vector<cl::Identity>& devices);
+
+/// Each file with each of `options`. Throws for a file that cannot be read.
+std::vector<Piece> plan_files(engine::Tiers& tiers, const std::vector<cl::Identity>& devices,
+                              const std::vector<std::string>& files,
+                              const std::vector<std::optional<std::string>>& options);
+
+/// Longest first, so that no worker is left with a long one at the end. Links follow their inputs.
+void put_in_order(std::vector<Piece>& pieces);
+
+}  // namespace clkiln::cli

@@ -1,0 +1,103 @@
+#include "engine/recording.hpp"
+
+#include <algorithm>
+#include <climits>
+#include <stdexcept>
+
+#include "base/file.hpp"
+#include "base/packed.hpp"
+#include "base/path.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "key/key.hpp"
+#include "key/options.hpp"
+
+namespace clkiln::engine {
+namespace {
+
+constexpr base::Format kRecordingFormat{"CLKILN-R", 1};
+
+/// Whether some `base_dir` makes the keyed options out of the real ones.
+bool options_agree(const key::Recipe& recipe) {
+  if (recipe.keyed_options == recipe.options) return true;
+  if (!recipe.keyed_options || !recipe.options || recipe.includes.paths_matter) return false;
+  const auto first_change = std::ranges::mismatch(*recipe.options, *recipe.keyed_options).in1;
+  const auto operands = key::include_operands(*recipe.options);
+  const auto operand =
+      std::ranges::find(operands, static_cast<std::size_t>(first_change - recipe.options->begin()),
+                        &key::Word::begin);
+  if (operand == operands.end() || operand->text.size() > PATH_MAX) return false;
+  for (std::string folder = operand->text;; folder = base::parent_of(folder)) {
+    if (key::without_base_dir(*recipe.options, folder) == recipe.keyed_options) return true;
+    if (base::parent_of(folder) == folder) return false;
+  }
+}
+
+/// A key is made from what a recipe states. `Includes::digest` needs files, so a worker checks it.
+void check_statements(const key::Recipe& recipe) {
+  if (!options_agree(recipe)) throw base::FormatError("its options are not those of its key");
+  for (const key::Lookup& lookup : recipe.includes.lookups) {
+    if (lookup.digest && lookup.digest != base::digest_of(lookup.content)) {
+      throw base::FormatError(base::concat("header ", lookup.path, " does not match its digest"));
+    }
+  }
+  for (const key::RecipePtr& input : recipe.inputs) check_statements(*input);
+}
+
+}  // namespace
+
+base::Digest recording_id(const key::Recipe& recipe) {
+  cl::Identity no_device;
+  no_device.driver_library = "none";
+  return key::key_of(recipe, no_device).digest;
+}
+
+std::string encode_recording(const Recording& recording) {
+  base::Writer content;
+  content.text(recording.application).text(recording.name);
+  content.number(recording.compile_time.count());
+  key::write_recipe(content, recording.recipe);
+  write_links(content, recording.links);
+  if (content.bytes().size() > store::kMaxEntrySize) {
+    throw std::length_error("the program is too large to record");
+  }
+  base::Writer body;
+  base::Packed(content.bytes()).write(body);
+  return base::seal(kRecordingFormat, body.bytes());
+}
+
+Recording decode_recording(std::string_view bytes, const base::Digest& id) {
+  base::Reader body(base::unseal(kRecordingFormat, bytes));
+  const std::string unpacked = base::Packed::read(body, store::kMaxEntrySize).unpack();
+  base::Reader content(unpacked);
+  Recording recording;
+  recording.application = content.text();
+  recording.name = content.text();
+  recording.compile_time = base::Duration(content.number());
+  recording.recipe = key::read_recipe(content);
+  recording.links = read_links(content);
+  if (!body.at_end() || !content.at_end()) throw base::FormatError("it has bytes to spare");
+  if (recording_id(recording.recipe) != id) throw base::FormatError("it is another's recording");
+  check_statements(recording.recipe);
+  return recording;
+}
+
+void keep_recording(const Tiers& tiers, const key::Recipe& recipe, const std::string& name,
+                    base::Duration compile_time) noexcept {
+  if (!tiers.settings().record || !tiers.stores()) return;
+  try {
+    const base::Digest id = recording_id(recipe);
+    const std::string path = tiers.disk().path_of(store::Item::kRecording, id);
+    const base::File present = base::File::open(path, base::File::Access::kRead);
+    if (present && tiers.settings().mode != base::Mode::kRecache) {
+      present.touch();
+      return;
+    }
+    const Recording recording{recipe, find_links(recipe), base::program_name(), name, compile_time};
+    tiers.disk().write(store::Item::kRecording, id, encode_recording(recording));
+  } catch (const std::exception& error) {
+    tiers.record_error(error.what());
+  }
+}
+
+}  // namespace clkiln::engine
