@@ -119,6 +119,10 @@ class Sandbox:
     def stats(self, **how: Any) -> Any:
         return self.clkiln("stats", "--json", **how).json()
 
+    def entries(self) -> list[Path]:
+        """The files of the cache's entries."""
+        return sorted(self.cache.rglob("*.entry"))
+
     def three_ways(self, *command: Word, **how: Any) -> tuple[Run, Run, Run]:
         """Runs a command with no cache, cold and warm, each on an empty driver cache."""
 
