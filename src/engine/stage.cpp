@@ -33,7 +33,11 @@ std::string enter_and_compare(const key::Recipe& recipe) {
     return error.what();
   }
   const key::Includes& stated = recipe.includes;
-  if (found.digest == stated.digest && found.paths_matter == stated.paths_matter) return {};
+  // With no lookups, the digest is not in the key.
+  if (found.digest == stated.digest && found.paths_matter == stated.paths_matter &&
+      found.lookups.empty() == stated.lookups.empty()) {
+    return {};
+  }
   const auto differing = std::ranges::mismatch(stated.lookups, found.lookups, {},
                                                &key::Lookup::digest, &key::Lookup::digest);
   if (differing.in1 == stated.lookups.end()) return "the includes lead to other files";

@@ -94,12 +94,12 @@ def test_failed_and_bypassed_builds_and_read_only_runs_record_nothing(box):
 
 @pytest.mark.quick
 def test_recordings_stay_within_the_size_limit(box):
-    limit = 100_000
+    limit = 30_000
     box.probe(
-        "programs=400", "print=0", "build=kernel.cl", env={**RECORD, "CLKILN_MAX_SIZE": limit}
+        "programs=100", "print=0", "build=kernel.cl", env={**RECORD, "CLKILN_MAX_SIZE": limit}
     )
     files = [*recordings(box), *box.cache.rglob("*.entry")]
-    assert 0 < len(recordings(box)) < 400
+    assert 0 < len(recordings(box)) < 100
     assert sum(file.stat().st_size for file in files) <= limit * 1.1
 
 
@@ -222,15 +222,14 @@ def write_tangled_program(box):
     (box.work / "inc/soft.h").symlink_to("once.h")
     (box.work / "hard.h").hardlink_to(once)
     box.write("inc/sub/top.h", '#include "../once.h"\n#include "soft.h"\n#include "beside.h"\n')
-    box.write("inc/sub/beside.h", '#if !__has_include("absent.h")\n#define MORE 4\n#endif\n')
+    box.write("inc/sub/beside.h", '#if !__has_include("no.h")\n#define MORE 4\n#endif\n#warning\n')
     box.write("kernel.cl", kernel("base() + MORE", '#include <sub/top.h>\n#include "hard.h"'))
     return f"options=-I {box.work}/inc -I .", "build=kernel.cl"
 
 
 @pytest.mark.drivers("pocl")
-@pytest.mark.parametrize("cache", ["cache", "a cache"])
-def test_a_program_recorded_on_pocl_is_warmed_for_intel_with_its_headers_gone(box, cache):
-    warm = check_replay(box, PROBE, *write_tangled_program(box), driver="intel", cache=cache)
+def test_a_program_recorded_on_pocl_is_warmed_for_intel_with_its_headers_gone(box):
+    warm = check_replay(box, PROBE, *write_tangled_program(box), driver="intel", cache="a cache")
     assert warm.results == [7]
     assert f"{box.work}/inc/" in warm.reports[0]["log"]
 

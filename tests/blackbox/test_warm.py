@@ -223,9 +223,9 @@ def test_warmed_entries_have_machine_code(box):
 def test_a_terminal_gets_a_progress_bar(box):
     screen, terminal = pty.openpty()
     box.clkiln("warm", *write_sources(box, 2), stderr=terminal)
+    os.set_blocking(screen, False)
     shown = b""
     while b"2/2\r\x1b[K" not in shown:
-        os.set_blocking(screen, False)
         shown += os.read(screen, 4096)
     os.close(screen)
     os.close(terminal)

@@ -1,0 +1,126 @@
+#include "engine/recording.hpp"
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "engine/header_copy.hpp"
+#include "engine/stage.hpp"
+#include "key/key.hpp"
+#include "unit/scratch.hpp"
+
+namespace clkiln::engine {
+namespace {
+
+TEST(Formats, ARecordingOfVersionOneOpens) {
+  const auto id =
+      base::digest_from_hex("4fdd7975c93c2c72d9b652953dd63cda85dccd274db4360f8ecf9fcd5692e9a8");
+  const Recording recording = decode_recording(read_sample("v1.recording"), id.value());
+  EXPECT_EQ(recording.application, "example");
+  EXPECT_EQ(recording.name, "scale");
+  EXPECT_EQ(recording.compile_time, std::chrono::seconds(2));
+  EXPECT_EQ(recording.recipe.options, "-I /opt/example/current");
+  EXPECT_EQ(recording.recipe.includes.lookups.at(1).content, "#define FACTOR 2\n");
+  EXPECT_EQ(recording.links.at("/opt/example/current"), "/opt/example/1.0");
+
+  const base::ScratchFolder scratch(testing::TempDir());
+  const std::string before = base::working_folder();
+  const Order order{Origin::kRecording, recording.recipe, recording.links};
+  EXPECT_NO_THROW(Stage(order.recipe, order, scratch.path()));
+  base::set_working_folder(before);
+}
+
+/// A true recording, whose header has gone, for each test to falsify.
+class FalseRecording : public InScratchFolder {
+ protected:
+  void SetUp() override {
+    InScratchFolder::SetUp();
+    write("include/h.h", "#define A 1\n");
+    base::Settings settings;
+    settings.record = true;
+    settings.base_dir = path("");
+    recipe.text = "#include \"h.h\"\n";
+    recipe.options = "-DB=1 -I " + path("include");
+    key::resolve(recipe, settings);
+    base::remove_tree(path("include"));
+    ASSERT_NO_THROW(replay());
+  }
+
+  void replay() const {
+    const Recording read = decode_recording(encode_recording({recipe}), recording_id(recipe));
+    const Order order{Origin::kRecording, read.recipe, read.links};
+    const Stage stage(order.recipe, order, path("scratch"));
+  }
+
+  key::Lookup& header() { return recipe.includes.lookups.back(); }
+
+  key::Recipe recipe;
+};
+
+TEST_F(FalseRecording, UnderAnotherIdIsRefused) {
+  EXPECT_THROW(decode_recording(encode_recording({recipe}), {}), base::FormatError);
+}
+
+TEST_F(FalseRecording, WithOtherContentThanItsDigestSaysIsRefused) {
+  header().content = "#define A 2\n";
+  EXPECT_THROW(replay(), base::FormatError);
+  header().digest = base::digest_of(header().content);
+  EXPECT_THROW(replay(), Unwarmable);
+}
+
+TEST_F(FalseRecording, WithOtherOptionsThanItsKeyHasIsRefused) {
+  const std::string own = recipe.options.value();
+  for (const std::string& options : {own + " -DC", "-DB=2" + own.substr(5), std::string()}) {
+    recipe.options = options;
+    EXPECT_THROW(replay(), base::FormatError) << options;
+  }
+}
+
+TEST_F(FalseRecording, ThatHidesItsIncludesIsRefused) {
+  recipe.includes.lookups.clear();
+  write("include/h.h", "#define A 1\n");  // In place, the stated digest is even right.
+  EXPECT_THROW(replay(), Unwarmable);
+}
+
+TEST_F(FalseRecording, WithAnOptionThatWritesAFileIsRefused) {
+  recipe.options = recipe.keyed_options = recipe.options.value() + " -MF" + path("written");
+  EXPECT_THROW(replay(), Unwarmable);
+}
+
+TEST_F(FalseRecording, WritesNothingOutsideItsFolderWhateverItsPathsAndLinks) {
+  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): a failure must repeat.
+  const std::vector<std::string> steps = {
+      "..", "..", ".", "a", "b", "", path("outside"), std::string("..\0", 3)};
+  const auto any_path = [&] {
+    std::string made = random() % 2 == 0 ? "/" : "";
+    for (auto left = random() % 4; left > 0; --left) made += steps[random() % steps.size()] + "/";
+    return made + steps[random() % steps.size()];
+  };
+  const std::string parent = path("1/2/3/4/5/6/7/8");
+  base::make_folders(parent);
+  base::make_folders(path("outside"));
+
+  int laid_out = 0;
+  for (int round = 0; round < 200; ++round) {
+    recipe.working_folder = any_path();
+    recipe.includes.lookups.resize(3);
+    for (key::Lookup& lookup : recipe.includes.lookups) lookup = {any_path(), base::Digest{}, "x"};
+    const Links links = {{"/a", any_path()}, {"/b/a", any_path()}, {any_path(), any_path()}};
+    try {
+      const HeaderCopy copy(parent, recipe, links);
+      ++laid_out;
+    } catch (const std::runtime_error&) {
+      // Refusing is right too.
+    }
+    ASSERT_THAT(base::list_folder(parent), testing::IsEmpty()) << round;
+  }
+  EXPECT_GT(laid_out, 50);
+  EXPECT_THAT(base::list_folder(path("outside")), testing::IsEmpty());
+  for (std::string folder = base::parent_of(parent); folder.size() > path("").size();
+       folder = base::parent_of(folder)) {
+    EXPECT_THAT(base::list_folder(folder), testing::SizeIs(1)) << folder;
+  }
+}
+
+}  // namespace
+}  // namespace clkiln::engine
