@@ -2,6 +2,7 @@ find_package(OpenCL REQUIRED)
 
 add_subdirectory(support)
 add_subdirectory(fuzz)
+add_subdirectory(api)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*_test.cpp)
 if(unit_sources)

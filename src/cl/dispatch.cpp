@@ -23,6 +23,7 @@ Dispatch bind_loader() {
   CLKILN_BIND(clReleaseContext);
   CLKILN_BIND(clGetContextInfo);
   CLKILN_BIND(clCreateCommandQueue);
+  CLKILN_BIND(clRetainCommandQueue);
   CLKILN_BIND(clReleaseCommandQueue);
   CLKILN_BIND(clGetCommandQueueInfo);
   CLKILN_BIND(clCreateBuffer);

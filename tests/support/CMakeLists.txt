@@ -25,6 +25,12 @@ target_link_libraries(probe PRIVATE OpenCL::OpenCL)
 add_executable(features features.cpp)
 target_link_libraries(features PRIVATE OpenCL::OpenCL)
 
+add_library(allocations OBJECT allocations.cpp)
+target_include_directories(allocations PUBLIC "${PROJECT_SOURCE_DIR}/tests")
+if(CLKILN_SANITIZE MATCHES "address|thread")
+  target_compile_definitions(allocations PRIVATE CLKILN_SANITIZER_OWNS_MALLOC)
+endif()
+
 add_custom_target(support)
 foreach(target compile_counter fake_driver fake_driver_rebuilt features probe)
   clkiln_link_runtime_statically(${target})

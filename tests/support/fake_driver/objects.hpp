@@ -80,7 +80,7 @@ struct Reply {
   cl_int text(const std::string& text) const { return bytes(text.c_str(), text.size() + 1); }
   template <class T>
   cl_int one(std::type_identity_t<T> item) const {
-    return list(std::vector<T>{item});
+    return bytes(&item, sizeof item);
   }
   template <class T>
   cl_int list(const std::vector<T>& items) const {

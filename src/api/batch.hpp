@@ -1,0 +1,18 @@
+// The one place where the API's builds are run, whether one or many.
+#pragma once
+
+#include <span>
+
+#include "api/task.hpp"
+
+namespace clkiln::api {
+
+/// Runs the tasks side by side, and returns when all have run. A task that throws is left for its
+/// owner to run again.
+void run_batch(engine::Engine& engine, std::span<Task* const> tasks);
+
+/// How many builds may be in drivers at once. A driver compiles one program at a time in a process,
+/// but platforms do not wait for each other, and a thread may be waiting for a lease or a remote.
+unsigned thread_limit();
+
+}  // namespace clkiln::api

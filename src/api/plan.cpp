@@ -1,0 +1,150 @@
+#include "api/plan.hpp"
+
+#include <algorithm>
+
+#include "api/refusal.hpp"
+#include "api/request.hpp"
+#include "base/text.hpp"
+#include "key/directives.hpp"
+#include "key/options.hpp"
+
+namespace clkiln::api {
+namespace {
+
+bool supports(const cl::Dispatch& cl, cl_device_id device, const Precision* precision) {
+  if (precision == nullptr || precision->extension.empty()) return true;
+  const std::string extensions = cl::text(cl.clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS);
+  return std::ranges::count(base::split(extensions, " "), precision->extension) > 0;
+}
+
+std::string_view device_type_of(const cl::Dispatch& cl, cl_device_id device) {
+  const auto type = cl::value<cl_device_type>(cl.clGetDeviceInfo, device, CL_DEVICE_TYPE);
+  if ((type & CL_DEVICE_TYPE_CPU) != 0) return "CPU";
+  if ((type & CL_DEVICE_TYPE_GPU) != 0) return "GPU";
+  return (type & CL_DEVICE_TYPE_ACCELERATOR) != 0 ? "ACCELERATOR" : "UNKNOWN";
+}
+
+std::string defines_for(const cl::Dispatch& cl, cl_device_id device,
+                        const clkiln_request& request) {
+  const auto vendor = cl::value<cl_uint>(cl.clGetDeviceInfo, device, CL_DEVICE_VENDOR_ID);
+  std::string lines;
+  const auto add = [&](std::string_view name, std::string_view value) {
+    lines += base::concat("#define ", name, " ", value, "\n");
+  };
+  for (const clkiln_define& define : defines_of(request)) {
+    if (define.vendor != 0 && define.vendor != vendor) continue;
+    const std::string number = std::to_string(define.number);
+    add(view(define.name), present(define.text) ? view(define.text) : number);
+  }
+  if (const Precision* precision = find_precision(request.precision)) {
+    add("PRECISION", std::to_string(precision->value));
+    if (!precision->extension.empty()) {
+      lines += base::concat("#pragma OPENCL EXTENSION ", precision->extension, " : enable\n");
+    }
+  }
+  if (!view(request.routine).empty()) add(base::concat("ROUTINE_", view(request.routine)), "1");
+  return lines;
+}
+
+/// The request's own come last, so that they win. With nothing to add they stay as they are, absent
+/// or empty, and so make the same key as under the layer.
+std::optional<std::string> options_for(const cl::Dispatch& cl, cl_device_id device,
+                                       const clkiln_request& request, const Preamble& preamble) {
+  std::vector<std::string> pieces;
+  if (!preamble.options.empty()) pieces.push_back(preamble.options);
+  if (present(request.device_type_prefix)) {
+    pieces.push_back(base::concat("-D", view(request.device_type_prefix), "DEVICE_TYPE_",
+                                  device_type_of(cl, device)));
+  }
+  if (present(request.options)) pieces.emplace_back(view(request.options));
+  return pieces.empty() ? std::nullopt : std::optional(base::join(pieces, " "));
+}
+
+Outcome unsupported(const cl::Dispatch& cl, const Place& place, cl_device_id device,
+                    const clkiln_request& request, const Precision& precision) {
+  const std::string why = base::concat(precision.name, " precision needs ", precision.extension,
+                                       ", which it lacks; use another precision or device");
+  return {.context = place.context(),
+          .device = device,
+          .status = precision.unsupported,
+          .problem = problem_text(cl, view(request.name), device, why)};
+}
+
+}  // namespace
+
+const Source& Body::source() {
+  if (source_) return *source_;
+  if (request_.write_source == nullptr)
+    return source_.emplace(Source::verbatim(view(request_.source)));
+
+  const std::string callback =
+      base::concat("the source callback of \"", base::printable(view(request_.name)), "\" ");
+  clkiln_source written;
+  const cl_int status = request_.write_source(&written, request_.write_source_data);
+  if (status != CL_SUCCESS) {
+    throw Refusal(status, base::concat(callback, "returned ", cl::status_name(status)));
+  }
+  if (written.source.blank()) {
+    throw Refusal(CL_INVALID_VALUE, callback + "left the source empty; add a part");
+  }
+  return source_.emplace(std::move(written.source));
+}
+
+std::vector<Outcome> Plan::outcomes(Devices devices, engine::Engine& engine) const {
+  std::vector<Outcome> all = refused;
+  for (const auto& task : tasks) {
+    const std::vector<Outcome>& own = task->run(engine);
+    all.insert(all.end(), own.begin(), own.end());
+  }
+  std::ranges::sort(all, {},
+                    [&](const Outcome& one) { return std::ranges::find(devices, one.device); });
+  return all;
+}
+
+Plan make_plan(const cl::Dispatch& cl, const Place& place, Body& body,
+               const std::vector<Preamble>& preambles) {
+  const clkiln_request& request = body.request();
+  const Precision* precision = find_precision(request.precision);
+  Plan plan;
+  std::vector<Order> orders;
+  auto next_preamble = preambles.begin();
+  for (cl_device_id device : place.devices()) {
+    const Preamble& preamble = *next_preamble++;
+    if (!supports(cl, device, precision)) {
+      plan.refused.push_back(unsupported(cl, place, device, request, *precision));
+      continue;
+    }
+    Order order{.name = std::string(view(request.name)),
+                .context = place.context(),
+                .devices = {device},
+                .source = body.source().after({{"<defines>", defines_for(cl, device, request)},
+                                               {"<header>", preamble.header}}),
+                .options = options_for(cl, device, request, preamble)};
+    const auto same = std::ranges::find_if(orders, [&](const Order& other) {
+      return other.options == order.options && other.source == order.source;
+    });
+    if (same != orders.end()) {
+      same->devices.push_back(device);
+    } else {
+      orders.push_back(std::move(order));
+    }
+  }
+  for (Order& order : orders) plan.tasks.push_back(std::make_unique<Task>(std::move(order)));
+  return plan;
+}
+
+bool is_self_contained(const Plan& plan, const base::Settings& settings) {
+  try {
+    return std::ranges::all_of(plan.tasks, [&](const auto& task) {
+      const Order& order = task->order();
+      const std::string options = order.options.value_or("") + " " + settings.build_options;
+      key::parse_options(options);
+      return key::find_directives(options).names.empty() &&
+             key::find_directives(order.source.text()).names.empty();
+    });
+  } catch (const key::Bypass&) {
+    return false;
+  }
+}
+
+}  // namespace clkiln::api

@@ -1,0 +1,48 @@
+// From a request to what each device's compiler will be given.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "api/defaults.hpp"
+#include "api/task.hpp"
+
+/// What the application's callback writes into.
+struct clkiln_source {
+  clkiln::api::Source source;
+};
+
+namespace clkiln::api {
+
+/// The application's own share of a source. Its callback runs at the first need, and only then.
+class Body {
+ public:
+  explicit Body(const clkiln_request& request) : request_(request) {}
+
+  [[nodiscard]] const clkiln_request& request() const { return request_; }
+  /// Throws Refusal.
+  const Source& source();
+
+ private:
+  const clkiln_request& request_;
+  std::optional<Source> source_;
+};
+
+/// One request for one place. Each device is in a task or among the refused.
+struct Plan {
+  std::vector<std::unique_ptr<Task>> tasks;  ///< One for each distinct source and options.
+  std::vector<Outcome> refused;              ///< Devices that lack the precision.
+
+  /// Runs or waits for the tasks. The outcomes come in the order of `devices`.
+  std::vector<Outcome> outcomes(Devices devices, engine::Engine& engine) const;
+};
+
+/// `preambles` has one for each device. Throws Refusal.
+Plan make_plan(const cl::Dispatch& cl, const Place& place, Body& body,
+               const std::vector<Preamble>& preambles);
+
+/// Whether the plan's text is all that its programs depend on: no file, and not the time.
+bool is_self_contained(const Plan& plan, const base::Settings& settings);
+
+}  // namespace clkiln::api

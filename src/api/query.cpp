@@ -1,0 +1,80 @@
+#include "api/query.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include "api/request.hpp"
+
+namespace clkiln::api {
+namespace {
+
+bool same_text(const clkiln_text& a, const clkiln_text& b) {
+  return present(a) == present(b) && view(a) == view(b);
+}
+
+bool same_define(const clkiln_define& a, const clkiln_define& b) {
+  return a.number == b.number && a.vendor == b.vendor && same_text(a.name, b.name) &&
+         same_text(a.text, b.text);
+}
+
+}  // namespace
+
+// Covers what many programs of one application differ in; equality settles the rest.
+std::size_t Query::hash() const {
+  std::size_t sum = 0;
+  const auto add = [&](std::size_t value) {
+    constexpr std::size_t kOddMultiplier = 0x9E3779B1;
+    sum = (sum + value) * kOddMultiplier;
+  };
+  const auto add_text = [&](const clkiln_text& text) {
+    if (!view(text).empty()) add(std::hash<std::string_view>{}(view(text)));
+  };
+  add(std::hash<cl_context>{}(context));
+  add(std::hash<cl_device_id>{}(devices.front()));
+  add(defaults[0]);
+  add(request->precision);
+  add_text(request->name);
+  add_text(request->source);
+  add_text(request->options);
+  for (const clkiln_define& define : defines_of(*request)) {
+    add(static_cast<std::size_t>(define.number));
+    add_text(define.text);
+  }
+  return sum;
+}
+
+bool Query::operator==(const Query& other) const {
+  const clkiln_request& a = *request;
+  const clkiln_request& b = *other.request;
+  return context == other.context && a.precision == b.precision && same_text(a.name, b.name) &&
+         defaults[0] == other.defaults[0] && defaults[1] == other.defaults[1] &&
+         std::ranges::equal(devices, other.devices) && same_text(a.routine, b.routine) &&
+         same_text(a.options, b.options) && same_text(a.device_type_prefix, b.device_type_prefix) &&
+         std::ranges::equal(defines_of(a), defines_of(b), same_define) &&
+         (a.write_source == nullptr) == (b.write_source == nullptr) &&
+         same_text(a.source, b.source);
+}
+
+KeptQuery::KeptQuery(const cl::Dispatch& cl, const Query& query)
+    : context_(cl::Context::retain(cl, query.context)),
+      devices_(query.devices.begin(), query.devices.end()),
+      defines_(defines_of(*query.request).begin(), defines_of(*query.request).end()),
+      request_(*query.request),
+      query_{query.context, devices_, query.defaults, &request_} {
+  for (cl_device_id device : devices_) held_devices_.push_back(hold(cl, device));
+  for (clkiln_text* text : {&request_.source, &request_.name, &request_.options, &request_.routine,
+                            &request_.device_type_prefix}) {
+    keep(*text);
+  }
+  for (clkiln_define& define : defines_) {
+    keep(define.name);
+    keep(define.text);
+  }
+  request_.defines = defines_.data();
+}
+
+void KeptQuery::keep(clkiln_text& text) {
+  if (present(text)) text.data = texts_.emplace_back(view(text)).data();
+}
+
+}  // namespace clkiln::api

@@ -1,0 +1,56 @@
+#include "api/result.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace clkiln::api {
+namespace {
+
+/// Indented, and safe to print: a log quotes the source.
+std::string indented(std::string text) {
+  std::ranges::replace(text, '\t', ' ');
+  std::string lines;
+  for (const std::string_view line : base::split(text, "\r\n")) {
+    lines += base::concat("\n  ", base::printable(line));
+  }
+  return lines;
+}
+
+std::string failure_report(const Outcome& outcome) {
+  std::string report = outcome.problem + indented(outcome.log);
+  if (!outcome.offending_lines.empty()) {
+    report += "\nThe lines at fault:" + indented(outcome.offending_lines);
+  }
+  return report;
+}
+
+}  // namespace
+
+void ResultPtr::destroy(clkiln_result* result) noexcept {
+  delete result;
+}
+
+}  // namespace clkiln::api
+
+clkiln_result::clkiln_result(std::vector<clkiln::api::Outcome> all, std::string stack)
+    : outcomes(std::move(all)), backtrace(std::move(stack)) {
+  for (const clkiln::api::Outcome& outcome : outcomes) {
+    views.push_back(
+        {.context = outcome.context,
+         .device = outcome.device,
+         .status = outcome.status,
+         .program = outcome.program ? outcome.program->get() : nullptr,
+         .log = outcome.log.c_str(),
+         .offending_lines = outcome.offending_lines.c_str(),
+         .origin = outcome.origin,
+         .compile_seconds = std::chrono::duration<double>(outcome.compile_time).count()});
+    if (outcome.status == CL_SUCCESS) continue;
+    if (status == CL_SUCCESS) status = outcome.status;
+    message += (message.empty() ? "" : "\n") + clkiln::api::failure_report(outcome);
+  }
+  const auto like_first = [&](const auto& view) { return view.program == views.front().program; };
+  if (!views.empty() && std::ranges::all_of(views, like_first)) {
+    shared_program = views.front().program;
+  }
+}

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/time.hpp"
+#include "cl/handle.hpp"
+#include "clkiln/clkiln.h"
+
+namespace clkiln::api {
+
+/// What came of a build on one device.
+struct Outcome {
+  cl_context context = nullptr;
+  cl_device_id device = nullptr;
+  cl_int status = CL_SUCCESS;
+  std::shared_ptr<const cl::Program> program;  ///< Null on failure.
+  std::string log;
+  std::string offending_lines;
+  std::string problem;  ///< One line on a failure, which names the program and the device.
+  cl_uint origin = CLKILN_ORIGIN_COMPILER;
+  base::Duration compile_time{};
+};
+
+}  // namespace clkiln::api
+
+/// Counts its own references, so that a hit can hand out the very object that the tier holds.
+struct clkiln_result {
+  clkiln_result(std::vector<clkiln::api::Outcome> all, std::string stack);
+  clkiln_result(const clkiln_result&) = delete;
+  clkiln_result& operator=(const clkiln_result&) = delete;
+
+  const std::vector<clkiln::api::Outcome> outcomes;
+  const std::string backtrace;
+  std::vector<clkiln_outcome> views;  ///< Of `outcomes`.
+  cl_int status = CL_SUCCESS;
+  std::string message;
+  cl_program shared_program = nullptr;  ///< If all the devices have the same.
+  std::atomic<std::size_t> references = 1;
+};
+
+namespace clkiln::api {
+
+/// Owns one reference.
+class ResultPtr {
+ public:
+  ResultPtr() = default;
+  explicit ResultPtr(std::vector<Outcome> outcomes, std::string backtrace = {})
+      : result_(new clkiln_result(std::move(outcomes), std::move(backtrace))) {}
+  ResultPtr(const ResultPtr& other) noexcept : result_(other.result_) { retain(result_); }
+  ResultPtr(ResultPtr&& other) noexcept : result_(other.detach()) {}
+  ResultPtr& operator=(ResultPtr other) noexcept {
+    std::swap(result_, other.result_);
+    return *this;
+  }
+  ~ResultPtr() { release(result_); }
+
+  static void retain(clkiln_result* result) noexcept {
+    if (result != nullptr) result->references.fetch_add(1, std::memory_order_relaxed);
+  }
+  static void release(clkiln_result* result) noexcept {
+    if (result != nullptr && result->references.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+      destroy(result);
+    }
+  }
+
+  [[nodiscard]] clkiln_result* get() const { return result_; }
+  const clkiln_result* operator->() const { return result_; }
+  explicit operator bool() const { return result_ != nullptr; }
+  /// Hands the reference to the caller.
+  clkiln_result* detach() { return std::exchange(result_, nullptr); }
+
+ private:
+  static void destroy(clkiln_result* result) noexcept;
+
+  clkiln_result* result_ = nullptr;
+};
+
+}  // namespace clkiln::api

@@ -1,0 +1,48 @@
+// A source made of named parts, and the way back from a line of the log to the part.
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace clkiln::api {
+
+struct Part {
+  std::string name;
+  std::string text;
+
+  bool operator==(const Part&) const = default;
+};
+
+class Source {
+ public:
+  /// A source that the driver gets byte for byte, as long as no part is added.
+  static Source verbatim(std::string_view text);
+
+  /// Gives the part a name of its own that a #line directive can hold. Passes over an empty part.
+  void add(std::string_view name, std::string_view text);
+  /// This source with `front` before it.
+  [[nodiscard]] Source after(const std::vector<Part>& front) const;
+
+  /// Whether it holds nothing but white space.
+  [[nodiscard]] bool blank() const;
+  [[nodiscard]] std::string text() const;
+
+  /// The lines that the errors in `log` point to, each as "part:number: text\n". `headers` are the
+  /// file names of what the source includes.
+  [[nodiscard]] std::string offending_lines(std::string_view log,
+                                            const std::set<std::string>& headers) const;
+
+  bool operator==(const Source&) const = default;
+
+ private:
+  [[nodiscard]] const Part* part_named(std::string_view before,
+                                       const std::set<std::string>& headers) const;
+
+  std::vector<Part> parts_;
+  std::set<std::string> names_;
+  bool verbatim_ = false;
+};
+
+}  // namespace clkiln::api

@@ -1,0 +1,112 @@
+#include "api/task.hpp"
+
+#include <map>
+
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "key/includes.hpp"
+
+namespace clkiln::api {
+namespace {
+
+cl_uint origin_of(const engine::Result& result) {
+  if (result.outcome != store::Outcome::kHit) return CLKILN_ORIGIN_COMPILER;
+  if (result.tier == store::Tier::kMemory) return CLKILN_ORIGIN_MEMORY;
+  return result.tier == store::Tier::kRemote ? CLKILN_ORIGIN_REMOTE : CLKILN_ORIGIN_DISK;
+}
+
+std::string offending_lines(const Order& order, std::string_view log) {
+  std::set<std::string> headers;
+  try {
+    for (const key::Lookup& lookup : key::scan_includes(order.recipe(), false).lookups) {
+      headers.emplace(base::file_name_of(lookup.path));
+    }
+  } catch (const key::Bypass&) {
+    // With the headers unknown, an error in one would pass for an error in the source.
+    if (base::contains(order.source.text(), "include")) return {};
+  }
+  return order.source.offending_lines(log, headers);
+}
+
+/// One call of the engine.
+std::vector<Outcome> build_together(engine::Engine& engine, const Order& order, Devices devices) {
+  const cl::Dispatch& cl = engine.dispatch();
+  const base::Stopwatch stopwatch;
+  engine::Result result = engine.build({.context = order.context,
+                                        .devices = {devices.begin(), devices.end()},
+                                        .recipe = order.recipe()});
+  const base::Duration elapsed = stopwatch.elapsed();
+  const auto program = std::make_shared<const cl::Program>(std::move(result.built.program));
+
+  std::vector<Outcome> outcomes;
+  for (std::size_t i = 0; i < devices.size(); ++i) {
+    Outcome outcome{.context = order.context,
+                    .device = devices[i],
+                    .status = result.built.status,
+                    .origin = origin_of(result),
+                    .compile_time = elapsed};
+    if (!result.entries.empty()) {
+      outcome.log = result.entries[i]->log.text();
+      outcome.compile_time = result.entries[i]->compile_time;
+    } else if (*program) {
+      outcome.log =
+          cl::ask(cl.clGetProgramBuildInfo, program->get(), devices[i], CL_PROGRAM_BUILD_LOG)
+              .text();
+    }
+    if (outcome.status == CL_SUCCESS) {
+      outcome.program = program;
+    } else {
+      outcome.problem = problem_text(cl, order.name, devices[i], cl::status_name(outcome.status));
+      outcome.offending_lines = offending_lines(order, outcome.log);
+    }
+    outcomes.push_back(std::move(outcome));
+  }
+  return outcomes;
+}
+
+/// A driver may stop at the first device that fails and then blame them all. So after a failure
+/// each model of device is asked on its own.
+std::vector<Outcome> carry_out(engine::Engine& engine, const Order& order) {
+  std::vector<Outcome> outcomes = build_together(engine, order, order.devices);
+  if (outcomes.front().status == CL_SUCCESS) return outcomes;
+
+  std::map<base::Digest, std::vector<cl_device_id>> models;
+  for (cl_device_id device : order.devices) models[device_model(engine, device)].push_back(device);
+  if (models.size() == 1) return outcomes;
+  outcomes.clear();
+  for (const auto& [model, devices] : models) {
+    for (Outcome& outcome : build_together(engine, order, devices)) {
+      outcomes.push_back(std::move(outcome));
+    }
+  }
+  return outcomes;
+}
+
+}  // namespace
+
+key::Recipe Order::recipe() const {
+  return {.text = source.text(), .options = options};
+}
+
+const std::vector<Outcome>& Task::run(engine::Engine& engine) {
+  const std::lock_guard lock(mutex_);
+  if (outcomes_.empty()) outcomes_ = carry_out(engine, order_);
+  return outcomes_;
+}
+
+base::Digest device_model(engine::Engine& engine, cl_device_id device) {
+  try {
+    return key::fingerprint_of(*engine.identities().of(device));
+  } catch (const std::runtime_error&) {
+    return {};
+  }
+}
+
+std::string problem_text(const cl::Dispatch& cl, std::string_view name, cl_device_id device,
+                         std::string_view why) {
+  const std::string what =
+      name.empty() ? "the program" : base::concat("\"", base::printable(name), "\"");
+  return base::concat("cannot build ", what, " for \"", device_name(cl, device), "\": ", why);
+}
+
+}  // namespace clkiln::api

@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.22)
+project(consumer LANGUAGES C)
+
+include(FetchContent)
+set(CLKILN_LIBRARY_ONLY ON)
+FetchContent_Declare(clkiln GIT_REPOSITORY "${CLKILN_URL}" GIT_TAG main)
+FetchContent_MakeAvailable(clkiln)
+
+add_executable(shared one_call.c)
+target_link_libraries(shared PRIVATE clkiln::clkiln)
