@@ -22,6 +22,7 @@ add_subdirectory(src/layer)
 add_subdirectory(src/cli)
 
 if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Packaging.cmake)
   option(BUILD_TESTING "Build the tests, examples and benchmarks" ON)
   if(BUILD_TESTING)
     enable_testing()

@@ -26,6 +26,7 @@ std::vector<Quirks> make_quirks() {
        .dear_capture = true,
        .cache_variable = "POCL_CACHE_DIR",
        .cache_switch = "POCL_KERNEL_CACHE",
+       .code_cache = "pocl/kcache",
        .needs_kernels = true,
        .one_build_per_program = true,
        .lists_built_binaries_only = {"1.*", "3.*", "4.*"}},

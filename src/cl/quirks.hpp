@@ -33,6 +33,8 @@ struct Quirks {
   /// The variable that moves the driver's own cache, and the switch that turns it on.
   std::string_view cache_variable;
   std::string_view cache_switch;
+  /// That cache's usual place among the user's caches, if the driver cannot run code without it.
+  std::string_view code_cache;
   /// Further variables that keep code out of that cache.
   Names cache_limits;
   /// Loading a binary finishes the compile, and the driver also takes the outcome as a binary.

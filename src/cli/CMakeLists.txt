@@ -10,7 +10,8 @@ clkiln_find(json HEADER nlohmann/json.hpp PACKAGE nlohmann-json3-dev)
 clkiln_find(fmt HEADER fmt/format.h PACKAGE libfmt-dev)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(clkiln_command ${sources})
+file(GLOB reports CONFIGURE_DEPENDS */*.cpp)
+add_executable(clkiln_command ${sources} ${reports})
 set_target_properties(clkiln_command PROPERTIES OUTPUT_NAME clkiln
                                                 RUNTIME_OUTPUT_DIRECTORY "${CLKILN_BINDIR}")
 target_compile_definitions(clkiln_command PRIVATE FMT_HEADER_ONLY
@@ -18,7 +19,27 @@ target_compile_definitions(clkiln_command PRIVATE FMT_HEADER_ONLY
 target_link_libraries(clkiln_command PRIVATE clkiln_engine clkiln_dep_cli11 clkiln_dep_json
                                              clkiln_dep_fmt)
 clkiln_link_runtime_statically(clkiln_command)
-# CLI11 is slow to compile, and the one file that uses it seldom changes.
+# Three translation units, since CLI11 in flags.cpp and JSON in the subfolders are slow to compile.
+set_target_properties(clkiln_command PROPERTIES UNITY_BUILD_MODE GROUP)
+set_source_files_properties(${sources} PROPERTIES UNITY_GROUP frame)
+set_source_files_properties(${reports} PROPERTIES UNITY_GROUP reports)
 set_source_files_properties(flags.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 install(TARGETS clkiln_command RUNTIME DESTINATION "${CMAKE_INSTALL_BINDIR}")
+
+# The man page and the completions are printed by the command itself, from its tables.
+if(CMAKE_CROSSCOMPILING OR CLKILN_SANITIZE)
+  return()
+endif()
+add_custom_target(clkiln_generated ALL)
+function(clkiln_generate what name destination)
+  set(path "${PROJECT_BINARY_DIR}/share/${name}")
+  file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share")
+  add_custom_command(OUTPUT "${path}" COMMAND clkiln_command generate ${what} > "${path}"
+                     DEPENDS clkiln_command VERBATIM)
+  target_sources(clkiln_generated PRIVATE "${path}")
+  install(FILES "${path}" DESTINATION "${destination}")
+endfunction()
+clkiln_generate(man clkiln.1 "${CMAKE_INSTALL_MANDIR}/man1")
+clkiln_generate(bash clkiln "${CMAKE_INSTALL_DATADIR}/bash-completion/completions")
+clkiln_generate(zsh _clkiln "${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions")

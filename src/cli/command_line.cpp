@@ -42,6 +42,9 @@ UsageError unknown_flag(std::string_view word, const Command* command) {
   std::vector<std::string_view> names(flags.size());
   std::ranges::transform(flags, names.begin(), &Flag::name);
   const std::string_view meant = base::closest(name, names);
+  if (!name.starts_with("--") && command != nullptr && command->operands.most != 0) {
+    return UsageError(concat("unknown option ", name, "; if it is a value, put \"--\" before it"));
+  }
   return UsageError(
       concat("unknown option ", name, "; ",
              meant.empty() ? help_advice(command) : concat("did you mean ", meant, "?")));

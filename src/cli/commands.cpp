@@ -10,12 +10,21 @@ const std::vector<Command>& all_commands() {
       flush_command(),
       warm_command(),
 
+      explain_command(),
+      doctor_command(),
       stats_command(),
+      list_command(),
+      show_command(),
+      config_command(),
 
+      prune_command(),
+      verify_command(),
       clear_command(),
 
       help_command(),
       helper_command(),
+      trial_command(),
+      generate_command(),
   };
   // clang-format on
   return commands;

@@ -16,10 +16,13 @@ inline Option json_option() {
   return {.name = "--json", .help = "Print JSON, for scripts"};
 }
 
-/// Prints ASCII only, so nothing in it can steer a terminal. Bytes that are not UTF-8 become
-/// U+FFFD.
+/// ASCII only, so nothing in it can steer a terminal. Bytes that are not UTF-8 become U+FFFD.
+inline std::string json_text(const Json& json) {
+  return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+}
+
 inline void print_json(const Json& json) {
-  print(json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n");
+  print(json_text(json));
 }
 
 inline double in_seconds(base::Duration duration) {

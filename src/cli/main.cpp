@@ -5,6 +5,7 @@
 #include "cli/command_line.hpp"
 #include "cli/help.hpp"
 #include "cli/output.hpp"
+#include "cli/variables.hpp"
 
 namespace clkiln::cli {
 namespace {
@@ -22,6 +23,9 @@ int obey(const std::vector<std::string>& words) {
   if (line.wish == CommandLine::Wish::kHelp) {
     print(help_for(*line.command));
     return kSuccess;
+  }
+  if (line.command->name != "doctor") {  // It has its own place for them.
+    for (const std::string& message : mistyped_variables()) say(message);
   }
   const std::vector<std::string>& problems = line.invocation.settings.problems;
   if (!problems.empty() && !line.command->tolerates_bad_settings) {

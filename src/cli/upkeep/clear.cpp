@@ -1,7 +1,6 @@
-#include "base/text.hpp"
 #include "cli/cache_folder.hpp"
 #include "cli/commands.hpp"
-#include "cli/json.hpp"
+#include "cli/upkeep/removal.hpp"
 #include "store/queue.hpp"
 
 namespace clkiln::cli {
@@ -17,12 +16,7 @@ int clear_cache(const Invocation& invocation) {
     removed = disk.prune(0, base::Time::max());
     disk.folder().remove_litter();
   }
-  if (invocation.has("--json")) {
-    print_json({{"removed_entries", removed.entries}, {"removed_bytes", removed.bytes}});
-  } else {
-    print(base::concat("Removed ", counted(removed.entries, "entry", "entries"), ", ",
-                       rounded_size(removed.bytes), ".\n"));
-  }
+  print_removal(invocation, removed);
   return kSuccess;
 }
 

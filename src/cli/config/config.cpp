@@ -1,0 +1,157 @@
+#include <algorithm>
+#include <iostream>
+#include <optional>
+
+#include "base/file.hpp"
+#include "base/file_system.hpp"
+#include "base/lock.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "cli/config/settings_editor.hpp"
+#include "cli/json.hpp"
+#include "cli/layout.hpp"
+#include "cli/secrets.hpp"
+
+namespace clkiln::cli {
+namespace {
+
+std::string origin_of(const base::Setting& setting, const base::LoadedSettings& settings) {
+  const auto found = settings.origins.find(std::string(setting.name));
+  return found == settings.origins.end() ? "default" : found->second;
+}
+
+std::string shown_value(const base::Setting& setting, const base::LoadedSettings& settings) {
+  std::string value = setting.print(settings.values);
+  if (!setting.secret) return value;
+  std::ranges::replace(value, '\n', ' ');
+  return without_secrets(value);
+}
+
+int print_settings(const Invocation& invocation, const base::Setting* only) {
+  const base::LoadedSettings& settings = invocation.settings;
+  Json json = Json::object();
+  std::vector<Row> rows;
+  for (const base::Setting& setting : base::all_settings()) {
+    if (only != nullptr && only != &setting) continue;
+    const std::string value = shown_value(setting, settings);
+    const std::string origin = origin_of(setting, settings);
+    json[std::string(setting.name)] = {{"value", value}, {"origin", origin}};
+    rows.push_back({std::string(setting.name), value.empty() ? "-" : value, "(" + origin + ")"});
+  }
+  if (invocation.has("--json")) {
+    print_json(json);
+  } else {
+    print(only != nullptr ? base::printable(shown_value(*only, settings)) + "\n" : columns(rows));
+  }
+  for (const std::string& problem : settings.problems) say(problem);
+  return settings.problems.empty() ? kSuccess : kFailure;
+}
+
+/// As the setting prints it, so that a relative path keeps its meaning in a file elsewhere.
+std::string value_to_store(const base::Setting& setting, std::string text) {
+  if (setting.secret && text == "-") {
+    if (!std::getline(std::cin, text, '\0')) throw UsageError("standard input holds no value");
+  } else if (setting.secret && without_secrets(text) != text) {
+    throw UsageError(base::concat("other users can read a password in a command line; run clkiln ",
+                                  "config ", setting.name, " - and give the value on its input"));
+  }
+  base::Settings parsed;
+  try {
+    setting.parse(parsed, text, base::working_folder());
+  } catch (const std::invalid_argument& error) {
+    throw UsageError(base::concat(setting.name, ": ", error.what()));
+  }
+  return setting.print(parsed);
+}
+
+void edit_settings_file(const std::string& path, const base::Setting& setting,
+                        const std::optional<std::string>& value, bool for_everyone) {
+  constexpr std::size_t kMaxFileSize = 1 << 20;
+  const std::string folder = base::parent_of(path);
+  if (!value && !base::file_info(path)) return;
+  if (!base::file_info(folder)) {
+    base::make_folders(folder);
+    if (for_everyone) base::set_permissions(folder, 0755);
+  }
+  const base::FileLock lock = base::queue_for_lock(path + ".lock", std::chrono::seconds(10));
+  const std::optional<base::FileInfo> before = base::file_info(path);
+  const std::string text = base::read_file(path, kMaxFileSize).value_or("");
+  const std::string edited = with_setting(text, setting, value);
+  if (edited == text) return;
+
+  std::uint32_t permissions = for_everyone ? 0644 : 0600;
+  if (before) permissions = before->permissions;
+  if (value && setting.secret && without_secrets(*value) != *value) {
+    if (!for_everyone) permissions &= 0700U;
+    if ((permissions & 0004U) != 0) say("every user can read the password in " + path);
+  }
+  base::write_file(path, edited);
+  base::set_permissions(path, permissions);
+}
+
+int change_setting(const Invocation& invocation, const base::Setting& setting,
+                   const std::optional<std::string>& value) {
+  const bool for_everyone = invocation.has("--system");
+  const std::string path = for_everyone ? base::system_settings_path() : base::user_settings_path();
+  if (path.empty())
+    throw std::runtime_error("there is no settings file; set HOME or CLKILN_CONFIG");
+  try {
+    edit_settings_file(base::real_path(path), setting, value, for_everyone);
+  } catch (const std::exception& error) {
+    throw std::runtime_error(base::concat("cannot change ", path, ": ", error.what()));
+  }
+
+  const base::LoadedSettings now = base::load_settings();
+  const std::string origin = origin_of(setting, now);
+  if (value && !origin.starts_with(path + ",")) {
+    say(base::concat(setting.name, " is saved, but ", origin, " overrides it here"));
+  }
+  if (invocation.has("--json")) {
+    print_json({{setting.name, {{"value", shown_value(setting, now)}, {"origin", origin}}}});
+  }
+  return kSuccess;
+}
+
+int configure(const Invocation& invocation) {
+  std::vector<std::string> words = invocation.operands;
+  if (words.size() == 1 && base::contains(words[0], "=")) {
+    const std::size_t equals = words[0].find('=');
+    words = {std::string(base::trim(words[0].substr(0, equals))), words[0].substr(equals + 1)};
+  }
+  const base::Setting* setting = words.empty() ? nullptr : base::find_setting(words[0]);
+  if (!words.empty() && setting == nullptr) {
+    throw UsageError(without_secrets(base::unknown_setting_message(words[0])));
+  }
+  if (invocation.has("--unset")) {
+    if (words.size() != 1) throw UsageError("--unset takes a setting's name, and no value");
+    return change_setting(invocation, *setting, std::nullopt);
+  }
+  if (words.size() == 2) {
+    return change_setting(invocation, *setting, value_to_store(*setting, words[1]));
+  }
+  if (invocation.has("--system")) throw UsageError("--system needs a value to set, or --unset");
+  return print_settings(invocation, setting);
+}
+
+}  // namespace
+
+Command config_command() {
+  return {.name = "config",
+          .summary = "Print the settings, or change one",
+          .description =
+              "Alone, prints each setting and where its value comes from. With a name, "
+              "prints that value. With a value too, saves it in your settings file and "
+              "keeps the rest of the file. For a remote with a password, give - as the "
+              "value and the URL on standard input.",
+          .examples = {"clkiln config", "clkiln config max_size 20G",
+                       "clkiln config build_options=-DDEBUG", "clkiln config --unset max_size"},
+          .operands = {.name = "NAME [VALUE]", .most = 2},
+          .options = {{.name = "--unset", .help = "Remove the setting from the file"},
+                      {.name = "--system", .help = "Change the file for all users, not your own"},
+                      json_option()},
+          .run = configure,
+          .tolerates_bad_settings = true};
+}
+
+}  // namespace clkiln::cli

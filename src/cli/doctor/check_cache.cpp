@@ -1,0 +1,89 @@
+#include <algorithm>
+#include <numeric>
+#include <system_error>
+
+#include "base/file.hpp"
+#include "base/file_system.hpp"
+#include "base/lock.hpp"
+#include "base/text.hpp"
+#include "base/values.hpp"
+#include "cli/doctor/checkup.hpp"
+#include "cli/layout.hpp"
+#include "cli/output.hpp"
+#include "store/disk.hpp"
+#include "store/queue.hpp"
+
+namespace clkiln::cli {
+namespace {
+
+using base::concat;
+
+Check check_writing(const store::Folder& folder) {
+  try {
+    const base::ScratchFolder scratch(folder.scratch());
+    base::write_file(scratch.path() + "/trial", "trial");
+    if (base::FileLock(scratch.path() + "/trial.lock").held()) {
+      return passed("folder", folder.root() + " is writable, and by no other user");
+    }
+    return noted("folder",
+                 folder.root() + " has no locks: processes that start together all compile",
+                 "set dir to a folder on a local file system");
+  } catch (const std::system_error& error) {
+    return fault("folder", error.what(), "free some space, or set dir to another folder");
+  }
+}
+
+Check check_space(const base::Settings& settings, const store::Folder& folder) {
+  constexpr std::uint64_t kLeastRoom = 16'000'000;
+  const std::vector<store::Stored> items = store::Disk(folder, settings.max_size).list();
+  const std::uint64_t used =
+      std::accumulate(items.begin(), items.end(), std::uint64_t{0},
+                      [](std::uint64_t sum, const store::Stored& item) { return sum + item.size; });
+  const std::uint64_t free = base::file_system_of(folder.root()).free_bytes;
+  const std::string text =
+      concat(rounded_size(used), " used",
+             settings.max_size == 0 ? "" : " of " + base::size_to_text(settings.max_size), ", and ",
+             rounded_size(free), " free on its file system");
+  if (free < kLeastRoom) return fault("space", text, "free some space, or run clkiln prune");
+  if (used + free >= settings.max_size) return passed("space", text);
+  return noted("space", text, "lower max_size, or the file system fills before the cache does");
+}
+
+Check check_pending(const store::Folder& folder) {
+  // A helper starts a task within capture_delay, and ends it within helper_timeout.
+  constexpr std::chrono::hours kOverdue(1);
+  const store::Queue queue(folder);
+  std::uint64_t count = 0;
+  base::Time oldest = base::now();
+  for (const store::TaskId& id : queue.list()) {
+    try {
+      const std::optional<store::Task> task = queue.read(id);
+      if (!task) continue;
+      ++count;
+      oldest = std::min(oldest, task->created);
+    } catch (const std::runtime_error& error) {
+      return fault("pending", concat("a task is damaged: ", error.what()), "run clkiln verify");
+    }
+  }
+  if (count == 0) return passed("pending", "no capture or upload is waiting");
+  const std::string text =
+      concat(counted(count, "capture or upload waits", "captures and uploads wait"),
+             ", the oldest from ", ago(oldest));
+  if (base::now() - oldest < kOverdue)
+    return noted("pending", text, "clkiln flush finishes them now");
+  return fault("pending", text,
+               "run clkiln flush; in containers and batch jobs use clkiln run --wait");
+}
+
+}  // namespace
+
+Checks check_cache(const base::Settings& settings, const store::Folder& folder) {
+  const bool only_reads =
+      settings.mode == base::Mode::kReadOnly || settings.mode == base::Mode::kOff;
+  if (only_reads && folder.readable()) return {passed("folder", folder.root() + " can be read")};
+  if (!folder.problem().empty()) return {fault_from("folder", folder.problem(), "set dir")};
+  if (!folder.writable()) return {noted("folder", settings.dir + " holds no cache yet")};
+  return {check_writing(folder), check_space(settings, folder), check_pending(folder)};
+}
+
+}  // namespace clkiln::cli

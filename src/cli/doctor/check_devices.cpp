@@ -1,0 +1,184 @@
+#include <algorithm>
+#include <cstring>
+#include <set>
+
+#include "base/file.hpp"
+#include "base/file_system.hpp"
+#include "base/path.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "base/values.hpp"
+#include "cl/quirks.hpp"
+#include "cli/doctor/checkup.hpp"
+#include "cli/explain/explanation.hpp"
+#include "cli/json.hpp"
+
+namespace clkiln::cli {
+namespace {
+
+using base::concat;
+
+constexpr const char* kDriverAdvice =
+    "update the driver; OCL_ICD_VENDORS set to one .icd file tries that driver alone";
+
+/// Runs the hidden `trial` command, with a scratch cache and none of the user's remotes.
+class Trials {
+ public:
+  Trials(const base::Settings& settings, const std::string& scratch)
+      : report_path_(base::join_path(scratch, "report")), settings_(base::default_settings()) {
+    settings_.dir = base::join_path(scratch, "cache");
+    settings_.helper = settings.helper;
+    settings_.machine_code = settings.machine_code;
+    settings_.helper_timeout = std::min<base::Duration>(settings.helper_timeout, kPatience);
+  }
+
+  /// Throws std::runtime_error, which says what the driver did.
+  [[nodiscard]] Json survey() const { return run({"trial", report_path_}); }
+
+  /// The same, for a build under `clkiln run`.
+  [[nodiscard]] Json build(std::size_t device) const {
+    return run({"run", "--wait", "--", base::program_path(), "trial", report_path_,
+                std::to_string(device)});
+  }
+
+  [[nodiscard]] store::Disk cache() const { return {store::Folder(settings_.dir, false), 0}; }
+  void empty_cache() const { base::remove_tree(settings_.dir); }
+
+ private:
+  static constexpr std::chrono::seconds kPatience{30};
+
+  [[nodiscard]] Json run(std::vector<std::string> arguments) const {
+    arguments.insert(arguments.begin(), base::program_path());
+    base::Environment environment = base::to_environment(settings_);
+    environment.merge(base::current_environment());
+    base::remove_file(report_path_);
+
+    base::Child child({std::move(arguments), std::move(environment)});
+    for (const base::Stopwatch watch; !child.poll();
+         base::sleep_for(std::chrono::milliseconds(5))) {
+      if (watch.elapsed() < settings_.helper_timeout) continue;
+      throw std::runtime_error("the driver hangs: no answer in " +
+                               base::duration_to_text(settings_.helper_timeout));
+    }
+    const base::Exit exit = child.wait();
+    if (exit.signal != 0)
+      throw std::runtime_error(concat("the driver crashed: ", strsignal(exit.signal)));
+    const std::optional<std::string> text = base::read_file(report_path_, 1 << 20);
+    if (!text) {
+      throw std::runtime_error("the driver crashed, or ended the process: status " +
+                               std::to_string(exit.code));
+    }
+    Json report = Json::parse(*text);
+    if (report.contains("error")) throw std::runtime_error(report["error"].get<std::string>());
+    return report;
+  }
+
+  std::string report_path_;
+  base::Settings settings_;
+};
+
+/// Where a driver that loads code from its own cache keeps it; empty for any other driver.
+std::string code_cache_of(const cl::Quirks& quirks) {
+  if (quirks.code_cache.empty()) return "";
+  const auto variable = [](std::string_view name) {
+    return base::get_variable(std::string(name)).value_or("");
+  };
+  if (const std::string moved = variable(quirks.cache_variable); !moved.empty()) {
+    return base::join_path(base::working_folder(), moved);
+  }
+  std::string caches = variable("XDG_CACHE_HOME");
+  if (caches.empty())
+    caches = base::home_folder().empty() ? "/tmp" : base::home_folder() + "/.cache";
+  return base::join_path(caches, quirks.code_cache);
+}
+
+void check_driver_cache(const cl::Quirks& quirks, Checks& checks) {
+  const std::string path = code_cache_of(quirks);
+  if (path.empty()) return;
+  const std::string subject = concat(quirks.name, "'s own cache, ", path, ", ");
+  const std::string fix = concat("set ", quirks.cache_variable, " to a folder that ");
+  const std::string existing = base::nearest_existing(path);
+  const auto info = base::file_info(existing);
+  if (!info || info->type != base::FileInfo::Type::kFolder || !base::can_write(existing)) {
+    checks.push_back(fault("driver", subject + "is not writable", fix + "you can write to"));
+  } else if (!base::file_system_of(existing).allows_code) {
+    checks.push_back(fault("driver", subject + "is mounted noexec", fix + "may hold programs"));
+  } else {
+    checks.push_back(passed("driver", subject + "is writable and may hold programs"));
+  }
+}
+
+/// Says why the second of two builds was no hit.
+Check failed_hit(const std::string& name, History& history) {
+  const std::vector<store::Event>& events = history.events();
+  if (events.empty()) {
+    return fault("device", name + ": its builds did not pass through clkiln",
+                 "try clkiln run --via shim");
+  }
+  const auto error = std::ranges::find(events, store::Outcome::kError, &store::Event::outcome);
+  const Explanation explanation =
+      explain_event(error != events.end() ? *error : events.back(), history);
+  if (explanation.cause == "evicted") {
+    return fault("device", name + ": the first build was not stored", kDriverAdvice);
+  }
+  return fault("device", concat(name, ": no hit: ", base::join(explanation.findings, "; ")),
+               explanation.advice.empty() || base::contains(explanation.advice, "doctor")
+                   ? kDriverAdvice
+                   : explanation.advice);
+}
+
+Check check_device(const Trials& trials, std::size_t index, const std::string& name) {
+  trials.empty_cache();  // A twin's entry would turn this device's miss into a hit.
+  std::set<Json> results;
+  for (const char* build : {"first", "second"}) {
+    try {
+      results.insert(trials.build(index).at("result"));
+      if (results.size() > 1) throw std::runtime_error("the kernel gives another result");
+    } catch (const std::runtime_error& error) {
+      return fault("device", concat(name, ": in the ", build, " build, ", error.what()),
+                   kDriverAdvice);
+    }
+  }
+  const store::Disk cache = trials.cache();
+  History history(cache);
+  std::vector<store::Event> builds = history.events();
+  std::erase_if(builds, [](const auto& event) { return event.outcome == store::Outcome::kError; });
+  if (builds.size() != 2 || builds[1].outcome != store::Outcome::kHit)
+    return failed_hit(name, history);
+  return passed("device", concat(name, ": a miss in ", base::rounded_duration(builds[0].elapsed),
+                                 ", then a hit in ", base::rounded_duration(builds[1].elapsed)));
+}
+
+}  // namespace
+
+Checks check_devices(const base::Settings& settings, const std::string& scratch) {
+  const Trials trials(settings, scratch);
+  Checks checks;
+  Json survey;
+  try {
+    survey = trials.survey();
+  } catch (const std::runtime_error& error) {
+    checks.push_back(
+        fault("device", concat("no device can be listed: ", error.what()), kDriverAdvice));
+    return checks;
+  }
+  for (const auto& platform : survey.at("platforms").get<std::set<std::string>>()) {
+    check_driver_cache(cl::quirks_of(platform), checks);
+  }
+  const Json& devices = survey.at("devices");
+  if (devices.empty()) {
+    checks.push_back(fault("device", "the loader finds no OpenCL device",
+                           "install a driver, such as pocl-opencl-icd, and check its file in "
+                           "/etc/OpenCL/vendors or OCL_ICD_VENDORS"));
+  }
+  for (std::size_t i = 0; i < devices.size(); ++i) {
+    const std::string name = concat(devices[i].at("name").get<std::string>(), ", driver ",
+                                    devices[i].at("driver").get<std::string>());
+    checks.push_back(devices[i].at("compiles") == true
+                         ? check_device(trials, i, name)
+                         : noted("device", name + ": it has no compiler, so nothing to cache"));
+  }
+  return checks;
+}
+
+}  // namespace clkiln::cli

@@ -1,0 +1,36 @@
+#include "base/text.hpp"
+#include "cli/doctor/checkup.hpp"
+#include "cli/variables.hpp"
+
+namespace clkiln::cli {
+
+Checks check_settings(const base::LoadedSettings& settings) {
+  Checks checks;
+  for (const std::string& problem : settings.problems) {
+    checks.push_back(fault("settings", problem, "correct it; until then it is ignored"));
+  }
+  for (const std::string& message : mistyped_variables()) {
+    checks.push_back(fault("settings", message, "rename the variable, or unset it"));
+  }
+  if (checks.empty()) {
+    std::vector<std::string> names;
+    for (const auto& [name, origin] : settings.origins) names.push_back(name);
+    checks.push_back(passed(
+        "settings", names.empty() ? "all at their defaults" : "set: " + base::join(names, ", ")));
+  }
+
+  const base::Mode mode = settings.values.mode;
+  if (mode == base::Mode::kOn) return checks;
+  const std::string origin = base::concat(" (", settings.origins.at("mode"), ")");
+  if (mode == base::Mode::kOff) {
+    checks.push_back(
+        fault("settings", "mode is off: nothing is cached" + origin, "set mode to on"));
+  } else if (mode == base::Mode::kReadOnly) {
+    checks.push_back(noted("settings", "mode is read-only: nothing is stored" + origin));
+  } else {
+    checks.push_back(noted("settings", "mode is recache: every build compiles" + origin));
+  }
+  return checks;
+}
+
+}  // namespace clkiln::cli

@@ -1,0 +1,97 @@
+#include <algorithm>
+#include <array>
+#include <functional>
+
+#include <fmt/format.h>
+
+#include "base/file.hpp"
+#include "base/file_system.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "cli/doctor/checkup.hpp"
+#include "cli/json.hpp"
+
+namespace clkiln::cli {
+namespace {
+
+const char* name_of_status(Check::Status status) {
+  return std::array{"ok", "note", "fault"}.at(static_cast<std::size_t>(status));
+}
+
+std::string check_text(const Check& check) {
+  constexpr std::array kColours = {Colour::kGreen, Colour::kYellow, Colour::kRed};
+  const std::string status = coloured(fmt::format("{:5}", name_of_status(check.status)),
+                                      kColours.at(static_cast<std::size_t>(check.status)));
+  const std::string text =
+      fmt::format("{}  {:8}  {}\n", status, check.topic, base::printable(check.text));
+  return check.fix.empty() ? text
+                           : fmt::format("{}{:17}fix: {}\n", text, "", base::printable(check.fix));
+}
+
+/// In the cache where it can be, so that the trial meets the cache's own file system.
+Checks check_devices_in_scratch(const base::Settings& settings, const store::Folder& folder) {
+  const std::string temporary = base::get_variable("TMPDIR").value_or("");
+  const bool in_cache =
+      folder.writable() && base::file_system_of(folder.root()).free_bytes > 1'000'000;
+  const base::ScratchFolder scratch(in_cache ? folder.scratch()
+                                             : (temporary.starts_with('/') ? temporary : "/tmp"));
+  return check_devices(settings, scratch.path());
+}
+
+int examine_machine(const Invocation& invocation) {
+  const base::Settings& settings = invocation.settings.values;
+  const bool stores = settings.mode == base::Mode::kOn || settings.mode == base::Mode::kRecache;
+  const store::Folder folder(settings.dir, stores);
+  const bool as_json = invocation.has("--json");
+
+  Checks all;
+  const auto examine = [&](const char* topic, const std::function<Checks()>& look) {
+    Checks found;
+    try {
+      found = look();
+    } catch (const std::exception& error) {
+      found = {fault_from(topic, error.what(), "remove that cause, and run clkiln doctor again")};
+    }
+    for (const Check& check : found) {
+      if (!as_json) print(check_text(check));
+      all.push_back(check);
+    }
+  };
+  examine("settings", [&] { return check_settings(invocation.settings); });
+  examine("folder", [&] { return check_cache(settings, folder); });
+  examine("loader", [&] { return check_loader(settings); });
+  examine("device", [&] { return check_devices_in_scratch(settings, folder); });
+
+  const auto faults = std::ranges::count(all, Check::Status::kFault, &Check::status);
+  if (as_json) {
+    Json checks = Json::array();
+    for (const Check& check : all) {
+      checks.push_back({{"status", name_of_status(check.status)},
+                        {"topic", check.topic},
+                        {"text", check.text},
+                        {"fix", check.fix.empty() ? Json() : Json(check.fix)}});
+    }
+    print_json({{"faults", faults}, {"checks", checks}});
+  } else {
+    print(faults == 0 ? "\nclkiln works here.\n" : "\n" + counted(faults, "fault.\n", "faults.\n"));
+  }
+  return faults == 0 ? kSuccess : kFailure;
+}
+
+}  // namespace
+
+Command doctor_command() {
+  return {.name = "doctor",
+          .summary = "Check that caching works on this machine",
+          .description =
+              "Checks the settings, the cache folder, pending work, the OpenCL loader, "
+              "the drivers' own caches, remotes and keys, and makes a real miss and hit "
+              "on each device in a scratch cache. Each fault comes with its fix, and "
+              "makes the command fail.",
+          .examples = {"clkiln doctor", "clkiln doctor --json"},
+          .options = {json_option()},
+          .run = examine_machine,
+          .tolerates_bad_settings = true};
+}
+
+}  // namespace clkiln::cli

@@ -1,0 +1,95 @@
+// The OpenCL calls of `doctor`, made in a process that a driver may crash or hang.
+#include <array>
+
+#include "base/file.hpp"
+#include "cl/identity.hpp"
+#include "cl/program.hpp"
+#include "cli/commands.hpp"
+#include "cli/json.hpp"
+
+namespace clkiln::cli {
+namespace {
+
+Json survey_drivers(const cl::Dispatch& cl) {
+  Json report = {{"platforms", Json::array()}, {"devices", Json::array()}};
+  cl_uint count = 0;
+  if (cl.clGetPlatformIDs(0, nullptr, &count) != CL_SUCCESS || count == 0) return report;
+  std::vector<cl_platform_id> platforms(count);
+  cl::check("clGetPlatformIDs", cl.clGetPlatformIDs(count, platforms.data(), nullptr));
+  for (cl_platform_id platform : platforms) {
+    report["platforms"].push_back(cl::text(cl.clGetPlatformInfo, platform, CL_PLATFORM_NAME));
+  }
+  for (cl_device_id device : cl::all_devices(cl)) {
+    const cl::Answer compiler = cl::ask(cl.clGetDeviceInfo, device, CL_DEVICE_COMPILER_AVAILABLE);
+    report["devices"].push_back(
+        {{"name", cl::text(cl.clGetDeviceInfo, device, CL_DEVICE_NAME)},
+         {"driver", cl::text(cl.clGetDeviceInfo, device, CL_DRIVER_VERSION)},
+         {"compiles", compiler.bytes != std::string(sizeof(cl_bool), '\0')}});
+  }
+  return report;
+}
+
+cl_uint launch_once(const cl::Dispatch& cl, cl_context context, cl_device_id device,
+                    cl_program program) {
+  using D = cl::Dispatch;
+  cl_int status = CL_SUCCESS;
+  const cl::Kernel kernel(cl, cl.clCreateKernel(program, "trial", &status));
+  cl::check("clCreateKernel", status);
+  const cl::Handle<cl_command_queue, &D::clRetainCommandQueue, &D::clReleaseCommandQueue> queue(
+      cl, cl.clCreateCommandQueue(context, device, 0, &status));
+  cl::check("clCreateCommandQueue", status);
+  cl_uint result = 0;
+  const cl::Handle<cl_mem, &D::clRetainMemObject, &D::clReleaseMemObject> buffer(
+      cl, cl.clCreateBuffer(context, CL_MEM_WRITE_ONLY, sizeof result, nullptr, &status));
+  cl::check("clCreateBuffer", status);
+
+  const std::array argument = {buffer.get()};
+  const std::size_t one = 1;
+  cl::check("clSetKernelArg", cl.clSetKernelArg(kernel.get(), 0, sizeof argument, &argument));
+  cl::check("clEnqueueNDRangeKernel",
+            cl.clEnqueueNDRangeKernel(queue.get(), kernel.get(), 1, nullptr, &one, &one, 0, nullptr,
+                                      nullptr));
+  cl::check("clEnqueueReadBuffer",
+            cl.clEnqueueReadBuffer(queue.get(), buffer.get(), CL_TRUE, 0, sizeof result, &result, 0,
+                                   nullptr, nullptr));
+  return result;
+}
+
+/// As any application would: it knows nothing of the cache above it.
+Json build_and_launch(const cl::Dispatch& cl, std::size_t index) {
+  cl_device_id device = cl::all_devices(cl).at(index);
+  const cl::Context context = cl::create_context(cl, device);
+  const char* source = "kernel void trial(global uint* out) { *out = 42 + get_global_id(0); }";
+  cl_int status = CL_SUCCESS;
+  const cl::Program program(
+      cl, cl.clCreateProgramWithSource(context.get(), 1, &source, nullptr, &status));
+  cl::check("clCreateProgramWithSource", status);
+  cl::check("clBuildProgram", cl::build(cl, program.get(), {&device, 1}, std::nullopt));
+  return {{"result", launch_once(cl, context.get(), device, program.get())}};
+}
+
+int run_trial(const Invocation& invocation) {
+  const std::vector<std::string>& operands = invocation.operands;
+  Json report;
+  try {
+    const cl::Dispatch& cl = cl::open_loader();
+    report =
+        operands.size() == 1 ? survey_drivers(cl) : build_and_launch(cl, std::stoul(operands[1]));
+  } catch (const std::exception& error) {
+    report = {{"error", error.what()}};
+  }
+  base::write_file(operands[0], json_text(report));
+  return kSuccess;
+}
+
+}  // namespace
+
+/// Writes to REPORT what devices there are, or what a kernel computes on one of them.
+Command trial_command() {
+  return {.name = "trial",
+          .operands = {.name = "REPORT [DEVICE]", .least = 1, .most = 2},
+          .run = run_trial,
+          .tolerates_bad_settings = true};
+}
+
+}  // namespace clkiln::cli

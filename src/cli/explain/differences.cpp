@@ -1,0 +1,150 @@
+#include "cli/explain/differences.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "cli/layout.hpp"
+
+namespace clkiln::cli {
+namespace {
+
+using base::concat;
+using Fields = std::vector<const key::Field*>;
+
+Fields pointers_to(const std::vector<key::Field>& fields) {
+  Fields pointers;
+  for (const key::Field& field : fields) pointers.push_back(&field);
+  return pointers;
+}
+
+/// Takes the fields that have the same `identity` out of both lists, in pairs.
+std::vector<Difference> take_pairs(Fields& before, Fields& after, auto identity) {
+  std::multimap<decltype(identity(key::Field())), const key::Field**> waiting;
+  for (const key::Field*& field : before) waiting.emplace(identity(*field), &field);
+  std::vector<Difference> pairs;
+  for (const key::Field*& field : after) {
+    const auto match = waiting.find(identity(*field));
+    if (match == waiting.end()) continue;
+    pairs.push_back({std::exchange(*match->second, nullptr), std::exchange(field, nullptr)});
+    waiting.erase(match);
+  }
+  std::erase(before, nullptr);
+  std::erase(after, nullptr);
+  return pairs;
+}
+
+void drop_consequences(std::vector<Difference>& found) {
+  const auto named = [](std::string_view name) {
+    return [name](const Difference& each) { return each.field().name == name; };
+  };
+  const auto has = [&](std::string_view name) { return std::ranges::any_of(found, named(name)); };
+  // The journal leaves out some headers of a program that has very many.
+  if (!has("includes")) std::erase_if(found, named("header"));
+  if (has("header") || has("embedded header") || has("source") || has("options")) {
+    std::erase_if(found, named("includes"));
+  }
+  // Another device, or another release of its driver, brings other files and features with it.
+  const bool other_device = has("device");
+  if (!other_device && !has("driver version")) return;
+  std::erase_if(found, [&](const Difference& each) {
+    const std::string& name = each.field().name;
+    return name == "driver file" || name == "extensions" || name == "platform version" ||
+           name == "device version" ||
+           (other_device && (name == "instruction sets" || name.starts_with("device ")));
+  });
+}
+
+std::string quoted_value(const key::Field& field) {
+  return concat("\"", shortened(field.text, 120), "\"");
+}
+
+/// The words of `text` that `other` lacks. A short option and its operand count as one.
+std::string words_only_in(std::string_view text, std::string_view other) {
+  const auto words_of = [](std::string_view all) {
+    std::vector<std::string> words;
+    for (const std::string_view word : base::split(all, " \t\n")) {
+      if (!words.empty() && (words.back() == "-D" || words.back() == "-I")) {
+        words.back() += concat(" ", word);
+      } else {
+        words.emplace_back(word);
+      }
+    }
+    return words;
+  };
+  std::vector<std::string> words = words_of(text);
+  for (const std::string& word : words_of(other)) std::erase(words, word);
+  return shortened(base::join(words, " "), 120);
+}
+
+/// For a field that is a list of words.
+std::string list_change(const key::Field& before, const key::Field& after) {
+  const std::string gone = words_only_in(before.text, after.text);
+  const std::string added = words_only_in(after.text, before.text);
+  const std::string subject = concat("the ", after.name);
+  if (gone.empty() && added.empty()) return "";
+  if (gone.empty()) return concat(subject, " gained ", added);
+  if (added.empty()) return concat(subject, " lost ", gone);
+  return concat(subject, " went from ", gone, " to ", added);
+}
+
+std::string variable_change(const Difference& difference) {
+  const auto state = [](const key::Field* field) -> std::string {
+    if (field == nullptr) return "unset";
+    return concat("\"", shortened(field->text.substr(field->text.find('=') + 1), 120), "\"");
+  };
+  return concat("variable ", difference.field().label, " went from ", state(difference.before),
+                " to ", state(difference.after));
+}
+
+}  // namespace
+
+std::vector<Difference> differences_between(const std::vector<key::Field>& before,
+                                            const std::vector<key::Field>& after) {
+  using key::Field;
+  Fields gone = pointers_to(before);
+  Fields added = pointers_to(after);
+  take_pairs(gone, added, [](const Field& f) { return std::tuple(f.name, f.label, f.digest); });
+  std::vector<Difference> found =
+      take_pairs(gone, added, [](const Field& f) { return std::tuple(f.name, f.label); });
+  // A label is not part of the key: the same header in another checkout is no difference.
+  take_pairs(gone, added, [](const Field& f) { return std::tuple(f.name, f.digest); });
+  for (const Difference& moved : take_pairs(gone, added, [](const Field& f) {
+         return std::tuple(f.name, f.name == "driver file" ? "" : base::file_name_of(f.label));
+       })) {
+    found.push_back(moved);
+  }
+  for (const Field* field : added) found.push_back({nullptr, field});
+  for (const Field* field : gone) found.push_back({field, nullptr});
+  drop_consequences(found);
+  return found;
+}
+
+std::string in_words(const Difference& difference) {
+  const key::Field& field = difference.field();
+  const std::string& name = field.name;
+  const std::string subject = field.label.empty() ? "the " + name : concat(name, " ", field.label);
+  if (name == "source") return "the source is new: it changed since these kernels were last built";
+  if (name == "includes") return "the same headers were found in other places";
+  if (name == "input") return "an input of the link changed: see its own build";
+  if (name == "variable") return variable_change(difference);
+  if (field.label.empty() && (difference.before == nullptr || difference.after == nullptr)) {
+    return concat(subject, difference.before == nullptr ? " became part of" : " left", " the key");
+  }
+  if (difference.before == nullptr) return subject + " is new";
+  if (difference.after == nullptr) return subject + " is gone";
+
+  const key::Field& before = *difference.before;
+  if (before.label != field.label) return concat(subject, " differs from ", before.label);
+  const bool is_file = name.ends_with("header") || name == "driver file" || name == "il";
+  if (is_file || before.text == field.text) return subject + " changed";
+  if (name == "options" || name == "extensions" || name == "instruction sets") {
+    if (std::string change = list_change(before, field); !change.empty()) return change;
+  }
+  return concat(subject, " went from ", quoted_value(before), " to ", quoted_value(field));
+}
+
+}  // namespace clkiln::cli

@@ -1,0 +1,25 @@
+// What tells one key from another, in words.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "key/key.hpp"
+
+namespace clkiln::cli {
+
+struct Difference {
+  const key::Field* before = nullptr;  ///< Null if the field is new.
+  const key::Field* after = nullptr;   ///< Null if it is gone.
+
+  [[nodiscard]] const key::Field& field() const { return after != nullptr ? *after : *before; }
+};
+
+/// Leaves out a difference that only follows from another. The result points into the arguments.
+std::vector<Difference> differences_between(const std::vector<key::Field>& before,
+                                            const std::vector<key::Field>& after);
+
+/// "header src/common.h changed", "option -DN=4 became -DN=8".
+std::string in_words(const Difference& difference);
+
+}  // namespace clkiln::cli

@@ -1,0 +1,234 @@
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/text.hpp"
+#include "base/values.hpp"
+#include "cli/cache_folder.hpp"
+#include "cli/commands.hpp"
+#include "cli/explain/explanation.hpp"
+#include "cli/layout.hpp"
+#include "cli/upkeep/entries.hpp"
+
+namespace clkiln::cli {
+namespace {
+
+using base::concat;
+using store::Event;
+using store::Outcome;
+using RunEvents = std::vector<const Event*>;
+
+/// In the order of their last builds. A helper's error may come long after its run.
+std::vector<RunEvents> runs_in(const std::vector<Event>& events) {
+  std::map<std::string_view, RunEvents> by_id;
+  for (const Event& event : events) by_id[event.run].push_back(&event);
+  std::vector<RunEvents> runs;
+  runs.reserve(by_id.size());
+  for (auto& [id, run] : by_id) runs.push_back(std::move(run));
+  std::ranges::sort(runs, {}, [](const RunEvents& run) {
+    const auto build = std::find_if(run.rbegin(), run.rend(), [](const Event* event) {
+      return event->outcome != Outcome::kError;
+    });
+    return build == run.rend() ? run.back() : *build;
+  });
+  return runs;
+}
+
+std::vector<std::string> kernels_of(const Event& event) {
+  const std::vector<std::string_view> names = base::split(event.kernels, ";");
+  return {names.begin(), names.end()};
+}
+
+bool has_key(const Event& event) {
+  return event.key.digest != base::Digest{};
+}
+
+Json event_json(const Event& event, const Explanation& explanation) {
+  const auto or_null = [](bool present, const auto& value) {
+    return present ? Json(value) : Json();
+  };
+  const auto value_of = [](const key::Field* field) {
+    return field != nullptr ? Json(field->text) : Json();
+  };
+  Json differences = Json::array();
+  for (const Difference& each : explanation.differences) {
+    differences.push_back({{"field", each.field().name},
+                           {"label", each.field().label},
+                           {"before", value_of(each.before)},
+                           {"after", value_of(each.after)}});
+  }
+  const History::Build* nearest = explanation.nearest;
+  return {{"run", event.run},
+          {"time", timestamp(event.time)},
+          {"application", event.application},
+          {"outcome", name_of(event.outcome)},
+          {"tier", or_null(event.outcome == Outcome::kHit, name_of(event.tier))},
+          {"kind", name_of(event.kind)},
+          {"device", event.device_name},
+          {"kernels", kernels_of(event)},
+          {"key", or_null(has_key(event), base::to_hex(event.key.digest))},
+          {"seconds", in_seconds(event.elapsed)},
+          {"compile_seconds", in_seconds(event.compile_time)},
+          {"cause", or_null(!explanation.cause.empty(), explanation.cause)},
+          {"findings", explanation.findings},
+          {"advice", or_null(!explanation.advice.empty(), explanation.advice)},
+          {"nearest", nearest != nullptr ? Json(base::to_hex(nearest->key.digest)) : Json()},
+          {"differences", differences}};
+}
+
+std::set<std::string> devices_of(const RunEvents& run) {
+  std::set<std::string> devices;
+  for (const Event* event : run) devices.insert(event->device_name);
+  devices.erase("");
+  return devices;
+}
+
+/// "app, 5 minutes ago, on NVIDIA H100"
+std::string run_heading(const RunEvents& run) {
+  std::set<std::string> applications;
+  for (const Event* event : run) {
+    if (event->outcome != Outcome::kError || applications.empty()) {
+      applications.insert(event->application);
+    }
+  }
+  const std::set<std::string> devices = devices_of(run);
+  return concat(shortened(base::join({applications.begin(), applications.end()}, " and "), 60),
+                ", ", ago(run.back()->time), devices.size() == 1 ? ", on " + *devices.begin() : "");
+}
+
+/// "2 hits, 1 miss; the hits saved 3.2 s"
+std::string run_summary(const RunEvents& run) {
+  std::map<Outcome, std::uint64_t> counts;
+  base::Duration saved{};
+  for (const Event* event : run) {
+    ++counts[event->outcome];
+    if (event->outcome == Outcome::kHit && event->compile_time > event->elapsed) {
+      saved += event->compile_time - event->elapsed;
+    }
+  }
+  std::string text = concat(counted(counts[Outcome::kHit], "hit", "hits"), ", ",
+                            counted(counts[Outcome::kMiss], "miss", "misses"));
+  if (const auto n = counts[Outcome::kBypass]) text += ", " + counted(n, "bypass", "bypasses");
+  if (const auto n = counts[Outcome::kError]) text += ", " + counted(n, "error", "errors");
+  return saved.count() > 0 ? concat(text, "; ", base::rounded_duration(saved), " saved") : text;
+}
+
+/// A build, and how many more of the run ended in just the same way.
+struct Story {
+  const Event* event;
+  std::size_t times = 1;
+};
+
+std::vector<Story> stories_of(const RunEvents& run) {
+  std::map<std::string, std::size_t> told;
+  std::vector<Story> stories;
+  for (const Event* event : run) {
+    const std::string likeness =
+        concat(name_of(event->outcome), name_of(event->tier), event->reason,
+               base::to_hex(event->key.digest), event->detail);
+    const auto [place, is_new] = told.emplace(likeness, stories.size());
+    if (is_new) {
+      stories.push_back({event});
+    } else {
+      ++stories[place->second].times;
+    }
+  }
+  return stories;
+}
+
+Row story_row(const Story& story, bool names_device) {
+  const Event& event = *story.event;
+  const bool is_hit = event.outcome == Outcome::kHit;
+  std::string subject = shortened(base::join(kernels_of(event), ", "), 44);
+  if (event.kind != key::Kind::kBuild) {
+    subject += concat(subject.empty() ? "(" : " (", name_of(event.kind), ")");
+  }
+  if (names_device) subject += " on " + shortened(event.device_name, 28);
+  if (story.times > 1) subject += concat(" (", std::to_string(story.times), " times)");
+  return {concat(name_of(event.outcome), is_hit ? concat(", ", name_of(event.tier)) : ""),
+          event.elapsed.count() == 0 ? "" : base::rounded_duration(event.elapsed),
+          has_key(event) ? short_key(event.key.digest) : "", subject};
+}
+
+std::string explanation_text(const Explanation& explanation) {
+  constexpr std::size_t kMostFindings = 12;
+  std::string text;
+  for (std::size_t i = 0; i < std::min(explanation.findings.size(), kMostFindings); ++i) {
+    text += concat("    - ", base::printable(explanation.findings[i]), "\n");
+  }
+  if (explanation.findings.size() > kMostFindings) text += "    - and more, which --json lists\n";
+  if (explanation.nearest != nullptr) {
+    text += concat("      compared with ", short_key(explanation.nearest->key.digest), ", built ",
+                   ago(explanation.nearest->time), "\n");
+  }
+  return explanation.advice.empty() ? text : text + wrapped("      way out: ", explanation.advice);
+}
+
+Colour colour_of(Outcome outcome) {
+  if (outcome == Outcome::kError) return Colour::kRed;
+  return outcome == Outcome::kHit ? Colour::kGreen : Colour::kYellow;
+}
+
+std::string run_text(const RunEvents& run, History& history) {
+  const std::vector<Story> stories = stories_of(run);
+  const bool names_devices = devices_of(run).size() > 1;
+  std::vector<Row> rows;
+  rows.reserve(stories.size());
+  for (const Story& story : stories) rows.push_back(story_row(story, names_devices));
+  const std::vector<std::string> lines = aligned(rows, {1});
+
+  std::string text = base::printable(run_heading(run)) + "\n\n";
+  for (std::size_t i = 0; i < stories.size(); ++i) {
+    const Event& event = *stories[i].event;
+    const std::string& outcome = rows[i].front();
+    text +=
+        concat("  ", coloured(outcome, colour_of(event.outcome)), lines[i].substr(outcome.size()),
+               "\n", explanation_text(explain_event(event, history)));
+  }
+  return concat(text, "\n", run_summary(run), "\n");
+}
+
+int explain_builds(const Invocation& invocation) {
+  const base::Settings& settings = invocation.settings.values;
+  const store::Disk disk = cache_to_read(settings);
+  History history(disk);
+  std::vector<RunEvents> runs = runs_in(history.events());
+  if (!runs.empty() && !invocation.has("--all")) runs.erase(runs.begin(), runs.end() - 1);
+
+  if (invocation.has("--json")) {
+    Json builds = Json::array();
+    for (const RunEvents& run : runs) {
+      for (const Event* each : run)
+        builds.push_back(event_json(*each, explain_event(*each, history)));
+    }
+    print_json({{"builds", builds}});
+    return kSuccess;
+  }
+  for (const RunEvents& run : runs) {
+    print(concat(&run == &runs.front() ? "" : "\n\n", run_text(run, history)));
+  }
+  if (runs.empty()) {
+    print(
+        concat("No build is on record in ", base::printable(settings.dir), ".\n",
+               "Start an application with clkiln run -- ./app; if you did, try clkiln doctor.\n"));
+  }
+  if (settings.mode == base::Mode::kOff) say("mode is off: builds are not cached or recorded");
+  return kSuccess;
+}
+
+}  // namespace
+
+Command explain_command() {
+  return {.name = "explain",
+          .summary = "Say what hit in the latest run, and why the rest did not",
+          .description =
+              "Lists the builds of the latest run that made any, each with its outcome, "
+              "tier, time and key. For a miss it names what differs from the nearest "
+              "earlier build. For a bypass it gives the reason and the way out.",
+          .examples = {"clkiln run -- ./app; clkiln explain", "clkiln explain --all --json"},
+          .options = {{.name = "--all", .help = "Every run on record", .short_name = "-a"},
+                      json_option()},
+          .run = explain_builds};
+}
+
+}  // namespace clkiln::cli

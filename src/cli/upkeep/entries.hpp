@@ -1,0 +1,21 @@
+// What `list` and `show` both say of an entry.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/json.hpp"
+#include "store/disk.hpp"
+
+namespace clkiln::cli {
+
+/// The entries on disk, the most recently used first.
+std::vector<store::Stored> stored_entries(const store::Disk& disk);
+
+std::vector<std::string> kernel_names(const store::Entry& entry);
+Json entry_json(const store::Stored& stored, const store::Entry& entry);
+
+/// Enough of a key to name it to `show`.
+std::string short_key(const base::Digest& key);
+
+}  // namespace clkiln::cli

@@ -1,0 +1,59 @@
+#include "base/text.hpp"
+#include "base/values.hpp"
+#include "cli/cache_folder.hpp"
+#include "cli/commands.hpp"
+#include "cli/layout.hpp"
+#include "cli/upkeep/entries.hpp"
+
+namespace clkiln::cli {
+namespace {
+
+Row entry_row(const store::Stored& stored, const store::Entry& entry) {
+  const std::string kernels = entry.kernels.empty() ? base::concat("(", name_of(entry.kind), ")")
+                                                    : base::join(kernel_names(entry), ", ");
+  return {short_key(stored.key),
+          rounded_size(stored.size),
+          base::rounded_duration(entry.compile_time),
+          ago(stored.last_used),
+          shortened(entry.device_name, 28),
+          shortened(kernels, 48)};
+}
+
+int list_entries(const Invocation& invocation) {
+  const store::Disk disk = cache_to_read(invocation.settings.values);
+  const bool as_json = invocation.has("--json");
+  Json json = Json::array();
+  std::vector<Row> rows = {{"KEY", "SIZE", "COMPILE", "LAST USED", "DEVICE", "KERNELS"}};
+  std::uint64_t unreadable = 0;
+  for (const store::Stored& stored : stored_entries(disk)) {
+    store::EntryPtr entry;
+    try {
+      entry = disk.read_entry(stored.key, store::Disk::Use::kNo);
+    } catch (const std::runtime_error&) {
+      ++unreadable;
+    }
+    if (entry && as_json) json.push_back(entry_json(stored, *entry));
+    if (entry && !as_json) rows.push_back(entry_row(stored, *entry));
+  }
+  if (as_json) print_json(json);
+  if (rows.size() > 1) print(columns(rows, {1, 2}));
+  if (unreadable != 0) {
+    say(counted(unreadable, "entry is", "entries are") + " damaged; run clkiln verify");
+  }
+  return kSuccess;
+}
+
+}  // namespace
+
+Command list_command() {
+  return {.name = "list",
+          .summary = "List the entries",
+          .description =
+              "The most recently used come first. Listing an entry does not count as "
+              "using it.",
+          .examples = {"clkiln list", "clkiln list --json"},
+          .options = {json_option()},
+          .run = list_entries};
+}
+
+}  // namespace clkiln::cli

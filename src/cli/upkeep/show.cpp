@@ -1,0 +1,107 @@
+#include "base/text.hpp"
+#include "base/values.hpp"
+#include "cli/cache_folder.hpp"
+#include "cli/commands.hpp"
+#include "cli/layout.hpp"
+#include "cli/upkeep/entries.hpp"
+
+namespace clkiln::cli {
+namespace {
+
+store::Stored entry_starting_with(const store::Disk& disk, const std::string& start) {
+  if (start.empty() || start.find_first_not_of("0123456789abcdef") != std::string::npos) {
+    throw UsageError(base::concat("\"", start, "\" is not a key; clkiln list prints them"));
+  }
+  std::vector<store::Stored> found = stored_entries(disk);
+  std::erase_if(found,
+                [&](const auto& each) { return !base::to_hex(each.key).starts_with(start); });
+  if (found.size() == 1) return found.front();
+  throw std::runtime_error(
+      found.empty() ? base::concat("no entry has the key ", start, "; clkiln list prints them")
+                    : base::concat(std::to_string(found.size()), " keys start with ", start,
+                                   "; give more digits"));
+}
+
+Json details_json(const store::Stored& stored, const store::Entry& entry) {
+  Json json = entry_json(stored, entry);
+  json["compiled_here"] = entry.compiled_here;
+  json["binary_bytes"] = entry.binary.size();
+  json["machine_code_bytes"] = entry.machine_code.size();
+  json["log"] = entry.log.text();
+  Json& fields = json["fields"] = Json::array();
+  for (const key::Field& field : entry.key.fields) {
+    fields.push_back({{"name", field.name},
+                      {"label", field.label},
+                      {"value", field.text},
+                      {"digest", base::to_hex(field.digest)}});
+  }
+  return json;
+}
+
+std::string details_text(const store::Stored& stored, const store::Entry& entry) {
+  std::string code = "a binary of " + rounded_size(entry.binary.size());
+  if (!entry.machine_code.empty()) {
+    code += " and machine code of " + rounded_size(entry.machine_code.size());
+  }
+  std::string text = columns({
+      {"Key", base::to_hex(stored.key)},
+      {"Device", entry.device_name},
+      {"Kernels", entry.kernels.empty() ? "none" : base::join(kernel_names(entry), ", ")},
+      {"Size", base::concat(rounded_size(stored.size), " on disk, for ", code)},
+      {"Compiled",
+       base::concat(ago(entry.created), entry.compiled_here ? "" : " on another machine", ", in ",
+                    base::rounded_duration(entry.compile_time))},
+      {"Last used", ago(stored.last_used)},
+  });
+
+  std::vector<Row> fields;
+  for (const key::Field& field : entry.key.fields) {
+    const std::string label = field.label.empty() ? "" : field.label + ": ";
+    fields.push_back({"  " + field.name, label + shortened(field.text, 100)});
+  }
+  text += "\nThe key covers\n" + columns(fields);
+
+  const std::string log = entry.log.text();
+  if (!base::trim(log).empty()) text += "\nBuild log\n";
+  for (const std::string_view line : base::split(base::trim(log), "\r\n")) {
+    text += base::concat("  ", base::printable(line), "\n");
+  }
+  return text;
+}
+
+int show_entry(const Invocation& invocation) {
+  const store::Disk disk = cache_to_read(invocation.settings.values);
+  const store::Stored stored =
+      entry_starting_with(disk, base::lower(base::trim(invocation.operands.front())));
+  const std::string name = "entry " + short_key(stored.key);
+  store::EntryPtr entry;
+  try {
+    entry = disk.read_entry(stored.key, store::Disk::Use::kNo);
+  } catch (const base::FormatError& error) {
+    throw std::runtime_error(base::concat(name, ": ", error.what(), "; run clkiln verify"));
+  }
+  if (!entry) throw std::runtime_error(name + " has just been removed");
+  if (invocation.has("--json")) {
+    print_json(details_json(stored, *entry));
+  } else {
+    print(details_text(stored, *entry));
+  }
+  return kSuccess;
+}
+
+}  // namespace
+
+Command show_command() {
+  return {.name = "show",
+          .summary = "Describe one entry",
+          .description =
+              "Prints its kernels, device, size, compile time and build log, and all "
+              "that its key covers. KEY comes from list or explain; its first digits "
+              "are enough.",
+          .examples = {"clkiln show 3fa9c2"},
+          .operands = {.name = "KEY", .least = 1, .most = 1},
+          .options = {json_option()},
+          .run = show_entry};
+}
+
+}  // namespace clkiln::cli

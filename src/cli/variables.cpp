@@ -1,0 +1,34 @@
+#include "cli/variables.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "base/settings.hpp"
+#include "base/text.hpp"
+
+namespace clkiln::cli {
+
+std::vector<std::string> mistyped_variables() {
+  constexpr std::string_view kPrefix = "CLKILN_";
+  // What other caches call the same things.
+  const std::map<std::string_view, std::string_view> habits = {
+      {"CACHE_DIR", "DIR"},        {"CACHE_SIZE", "MAX_SIZE"},  {"LOGFILE", "LOG"},
+      {"DISABLE", "MODE=off"},     {"RECACHE", "MODE=recache"}, {"READONLY", "MODE=read-only"},
+      {"REMOTE_STORAGE", "REMOTE"}};
+  std::vector<std::string_view> names(base::all_settings().size());
+  std::ranges::transform(base::all_settings(), names.begin(), &base::Setting::name);
+
+  std::vector<std::string> messages;
+  for (const auto& [variable, value] : base::variables_starting_with(kPrefix)) {
+    const std::string name = variable.substr(kPrefix.size());
+    const auto habit = habits.find(name);
+    const std::string meant = habit != habits.end() ? std::string(habit->second)
+                                                    : base::upper(base::closest(name, names));
+    if (meant.empty() || meant == name) continue;
+    messages.push_back(
+        base::concat(variable, " is not a setting; did you mean ", kPrefix, meant, "?"));
+  }
+  return messages;
+}
+
+}  // namespace clkiln::cli

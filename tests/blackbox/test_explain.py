@@ -1,0 +1,213 @@
+"""`clkiln explain` names the true cause of each miss."""
+
+import json
+import os
+import pty
+
+import pytest
+from harness import POSE_AS_POCL, PROBE, kernel
+
+pytestmark = pytest.mark.quick
+
+WITH_HEADER = kernel("VALUE", '#include "value.h"')
+
+
+def builds(box, *flags):
+    return box.clkiln("explain", "--json", *flags).json()["builds"]
+
+
+def verdict(box):
+    """The cause and the findings for the latest run's one build, which the text must show too."""
+    (build,) = [each for each in builds(box) if each["outcome"] != "error"]
+    text = box.clkiln("explain").stdout
+    assert all(finding in text for finding in build["findings"])
+    return build["cause"], build["findings"]
+
+
+def test_with_no_builds_it_says_how_to_get_some(box):
+    assert "clkiln run" in box.clkiln("explain").stdout
+    assert builds(box) == []
+    assert not box.cache.exists()
+
+
+def test_it_lists_the_latest_run_with_outcome_tier_and_time(box):
+    box.probe()
+    assert verdict(box)[0] == "new"
+    box.probe("contexts=4", "build=kernel.cl")
+    found = builds(box)
+    assert [each["tier"] for each in found] == ["disk", "memory", "memory", "memory"]
+    assert all(each["kernels"] == ["answer"] and each["seconds"] > 0 for each in found)
+    text = box.clkiln("explain").stdout
+    assert text.startswith("probe, just now, on ")
+    assert "answer (3 times)" in text
+    assert "4 hits, 0 misses" in text
+    assert [each["outcome"] for each in builds(box, "--all")] == ["miss"] + 4 * ["hit"]
+
+
+def test_the_processes_of_one_run_are_told_together(box):
+    box.run("sh", "-c", '"$0" build=kernel.cl; "$0" build=kernel.cl', PROBE)
+    assert [each["outcome"] for each in builds(box)] == ["miss", "hit"]
+
+
+@pytest.mark.drivers("fake", "intel")
+def test_a_changed_header_is_named_and_no_other(box):
+    box.write("kernel.cl", WITH_HEADER)
+    box.write("inc/value.h", '#include "same.h"\n#define VALUE 1\n')
+    box.write("inc/same.h", "\n")
+    box.probe("options=-I inc", "build=kernel.cl")
+    box.write("inc/value.h", '#include "same.h"\n#define VALUE 2\n')
+    box.probe("options=-I inc", "build=kernel.cl")
+    assert verdict(box) == ("changed", ["header inc/value.h changed"])
+
+
+def test_a_header_that_shadows_another_is_named(box):
+    box.write("kernel.cl", WITH_HEADER)
+    box.write("b/value.h", "#define VALUE 1\n")
+    box.probe("options=-Ia -Ib", "build=kernel.cl")
+    box.write("a/value.h", "#define VALUE 2\n")
+    box.probe("options=-Ia -Ib", "build=kernel.cl")
+    assert verdict(box) == ("changed", ["header a/value.h is new"])
+
+
+@pytest.mark.parametrize(
+    ("options", "finding"),
+    [
+        ("-w -D N=8", "the options went from -D N=4 to -D N=8"),
+        ("-w -D N=4 -cl-mad-enable", "the options gained -cl-mad-enable"),
+        ("-D N=4", "the options lost -w"),
+        ("-D N=4 -w", 'the options went from "-w -D N=4" to "-D N=4 -w"'),
+    ],
+)
+def test_changed_options_are_named(box, options, finding):
+    box.probe("options=-w -D N=4", "build=kernel.cl")
+    box.probe(f"options={options}", "build=kernel.cl")
+    assert verdict(box) == ("changed", [finding])
+
+
+@pytest.mark.parametrize(
+    ("variable", "finding"),
+    [
+        ("FAKECL_DRIVER_VERSION", 'the driver version went from "1" to "2"'),
+        ("FAKECL_DEVICES", 'the device went from "1" to "2"'),
+        ("CLKILN_NAMESPACE", 'the namespace went from "1" to "2"'),
+        ("POCL_ANYTHING", 'variable POCL_ANYTHING went from "1" to "2"'),
+    ],
+)
+def test_a_change_around_the_program_is_named(box, variable, finding):
+    for value in "12":
+        box.probe(env={**POSE_AS_POCL, variable: value})
+    assert verdict(box) == ("changed", [finding])
+
+
+def test_a_rebuilt_driver_is_named(box):
+    box.probe()
+    box.use_driver("fake-rebuilt")
+    box.probe()
+    (finding,) = verdict(box)[1]
+    assert finding.startswith("driver file libfake_driver_rebuilt.so differs")
+
+
+def test_the_nearest_build_is_compared_and_not_the_latest(box):
+    box.probe("options=-DA", "build=kernel.cl")
+    nearest = builds(box)[0]["key"]
+    box.probe("options=-DB", "build=kernel.cl", env={"CLKILN_NAMESPACE": "far"})
+    box.probe("options=-DC", "build=kernel.cl")
+    (build,) = builds(box)
+    assert build["nearest"] == nearest
+    assert build["differences"] == [
+        {"field": "options", "label": "", "before": "-DA", "after": "-DC"}
+    ]
+
+
+def test_an_entry_stands_in_for_a_build_that_the_journal_lacks(box):
+    box.probe("options=-DA", "build=kernel.cl")
+    for segment in box.cache.rglob("*.journal"):
+        segment.unlink()
+    box.probe("options=-DB", "build=kernel.cl")
+    assert verdict(box) == ("changed", ["the options went from -DA to -DB"])
+
+
+def test_an_evicted_entry_is_told_from_a_new_source(box):
+    box.write("other.cl", kernel(7).replace("answer", "other"))
+    small = {"CLKILN_MAX_SIZE": "150k", "FAKECL_PADDING": 100_000}
+    box.probe(env=small)
+    box.probe("build=other.cl", env=small)
+    assert verdict(box)[0] == "new"
+    assert box.probe(env=small).compiles == 1
+    assert verdict(box)[0] == "evicted"
+
+
+@pytest.mark.parametrize(
+    ("env", "words"),
+    [
+        ({"CLKILN_MODE": "read-only"}, "read-only"),
+        ({"FAKECL_ON_COMPILE": "fail"}, "failed"),
+        ({"CLKILN_MAX_SIZE": "10"}, "max_size"),
+    ],
+)
+def test_a_build_that_was_never_stored_is_not_called_evicted(box, env, words):
+    box.probe("variant=1", "build=kernel.cl")
+    box.probe(env=env, status=None)
+    box.probe()
+    cause, findings = verdict(box)
+    assert cause == "not-stored"
+    assert words in findings[0]
+
+
+def test_damage_and_recache_are_named(box):
+    box.probe()
+    next(box.cache.rglob("*.entry")).write_bytes(b"broken")
+    box.probe()
+    assert verdict(box)[0] == "damaged-entry"
+    box.probe(env={"CLKILN_MODE": "recache"})
+    assert verdict(box)[0] == "recache"
+
+
+def test_a_bypass_comes_with_its_reason_and_the_way_out(box):
+    box.write("kernel.cl", kernel("sizeof __TIME__"))
+    box.probe()
+    (build,) = builds(box)
+    assert (build["outcome"], build["cause"]) == ("bypass", "time-macro")
+    assert "way out: remove __DATE__" in box.clkiln("explain").stdout
+
+
+def test_a_source_that_differs_on_every_run_is_spotted(box):
+    causes = []
+    for run in range(3):
+        box.write("kernel.cl", kernel(before=f"// {run}"))
+        box.probe()
+        causes.append(verdict(box)[0])
+    assert causes == ["new", "changed", "unstable"]
+    assert "PYOPENCL_NO_CACHE=1" in box.clkiln("explain").stdout
+
+
+def test_a_source_that_hits_between_edits_is_not_called_unstable(box):
+    for run in [0, 0, 1, 1, 2]:
+        box.write("kernel.cl", kernel(before=f"// {run}"))
+        box.probe()
+    assert verdict(box)[0] == "changed"
+
+
+def test_an_application_s_text_cannot_steer_the_terminal_or_break_json(box):
+    nasty = "\x1b]0;x\x07\udcff\u009b"
+    env = {"FAKECL_DEVICES": f"card{nasty}", "FAKECL_LOG": nasty}
+    for options in ["-DA", f"-DA={nasty}"]:
+        box.probe("print=0", f"options={options}", "build=kernel.cl", env=env)
+    key = builds(box)[0]["key"]
+    for command in [["explain"], ["list"], ["show", key], ["doctor"]]:
+        text = box.clkiln(*command, env=env).stdout
+        assert "card" in text
+        assert text.replace("\n", "").isprintable()
+        as_json = box.clkiln(*command, "--json", env=env).stdout
+        assert as_json.isascii()
+        assert "\\ufffd" in json.dumps(json.loads(as_json))
+
+
+@pytest.mark.parametrize(("env", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])
+def test_colour_is_for_terminals_that_want_it(box, env, coloured):
+    box.probe()
+    reader, terminal = pty.openpty()
+    box.clkiln("explain", stdout=terminal, env={"TERM": "xterm", **env})
+    os.close(terminal)
+    with open(reader, "rb", buffering=0) as screen:
+        assert (b"\x1b[" in screen.read(4096)) == coloured
