@@ -47,6 +47,7 @@ std::vector<Kernel> create_all_kernels(const Dispatch& cl, cl_program program) {
 }
 
 std::vector<Kernel> create_named_kernels(const Dispatch& cl, cl_program program) {
+  if (value<std::size_t>(cl.clGetProgramInfo, program, CL_PROGRAM_NUM_KERNELS) == 0) return {};
   const std::string names = text(cl.clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES);
   std::vector<Kernel> kernels;
   for (const std::string_view name : base::split(names, ";")) {
@@ -83,7 +84,7 @@ std::string binary_of(const Dispatch& cl, cl_program program, cl_device_id devic
   std::vector<char*> pointers(devices.size());
   for (std::size_t i = 0; i < devices.size(); ++i) {
     binaries[i].resize(sizes[i]);
-    pointers[i] = binaries[i].data();
+    pointers[i] = sizes[i] > 0 ? binaries[i].data() : nullptr;  // Asking for none can be an error.
   }
   check("asking for the binary",
         cl.clGetProgramInfo(program, CL_PROGRAM_BINARIES, pointers.size() * sizeof(char*),

@@ -43,7 +43,9 @@ std::vector<Quirks> make_quirks() {
        .variables = {"CL_CONFIG_*"},
        // The configuration can turn on relaxed maths.
        .companions = {"cl.cfg"},
-       .objects_forget_arguments = true},
+       .objects_forget_arguments = true,
+       .failure_sticks = true,
+       .bad_index_is_bad_value = true},
       {.name = "NVIDIA",
        .platform = "NVIDIA CUDA",
        // The driver reads these during a build. None is documented for OpenCL.

@@ -50,6 +50,10 @@ struct Quirks {
   Names lists_built_binaries_only;
   /// An object's binary lacks argument info, and so does whatever is linked from it.
   bool objects_forget_arguments = false;
+  /// Once a program has failed to build, it fails whatever the options.
+  bool failure_sticks = false;
+  /// clGetKernelArgInfo gives CL_INVALID_VALUE, not CL_INVALID_ARG_INDEX, past the last argument.
+  bool bad_index_is_bad_value = false;
 };
 
 /// A row with no quirks for an unknown driver.

@@ -60,10 +60,14 @@ cl::Built compile(const cl::Dispatch& cl, cl_context context, std::span<const cl
   built = recipe.is_il ? create_from_il(cl, context, recipe)
                        : create_from_source(cl, context, recipe.text);
   if (built.status != CL_SUCCESS) return built;
-  built.status = recipe.kind == key::Kind::kBuild
-                     ? cl::build(cl, built.program.get(), devices, recipe.options)
-                     : compile_object(cl, context, built.program.get(), devices, recipe);
+  built.status = compile_into(cl, context, built.program.get(), devices, recipe);
   return built;
+}
+
+cl_int compile_into(const cl::Dispatch& cl, cl_context context, cl_program program,
+                    std::span<const cl_device_id> devices, const key::Recipe& recipe) {
+  return recipe.kind == key::Kind::kBuild ? cl::build(cl, program, devices, recipe.options)
+                                          : compile_object(cl, context, program, devices, recipe);
 }
 
 cl::Built load(const cl::Dispatch& cl, cl_context context, std::span<const cl_device_id> devices,

@@ -13,6 +13,10 @@ namespace clkiln::engine {
 cl::Built compile(const cl::Dispatch& cl, cl_context context, std::span<const cl_device_id> devices,
                   const key::Recipe& recipe, std::span<const cl_program> inputs = {});
 
+/// Builds or compiles a program that already holds the recipe's source or IL.
+cl_int compile_into(const cl::Dispatch& cl, cl_context context, cl_program program,
+                    std::span<const cl_device_id> devices, const key::Recipe& recipe);
+
 /// Which of an entry's two forms of code to load.
 enum class Code { kBinary, kMachineCode };
 

@@ -81,7 +81,7 @@ bool has_replaced_build(cl_int status, cl_program program,
   });
 }
 
-/// For a call that the layer cannot make sense of. The driver finds the right error, or builds.
+/// The driver finds the right error, or builds.
 Attempt leave_to_driver(const BuildCall& call, const char* why) {
   count_unsupported(call.kind, why);
   Attempt outcome = call.run(call.options);
@@ -96,7 +96,7 @@ Attempt leave_to_driver(const BuildCall& call, const char* why) {
 std::optional<Attempt> refusal_for_kernels(const BuildCall& call, const Build& build) {
   const Part& part = build.parts.front();
   Attempt outcome = attempt(call.callback, [&](const Callback& to) {
-    const char* options = part.recipe ? cl::options_pointer(part.recipe->options) : nullptr;
+    const char* options = cl::options_pointer(part.recipe->options);
     return next.clBuildProgram(build.hidden.get(), 0, nullptr, options, to.notify, to.user_data);
   });
   if (outcome.status == CL_SUCCESS) return std::nullopt;
@@ -112,12 +112,7 @@ Attempt build_cached(const BuildCall& call, const Program& program,
     return cl::Built{outcome_of(outcome, call.program, devices, call.failure_status()),
                      cl::Program::retain(next, call.program)};
   };
-  engine::Result result;
-  if (passing_through) {
-    result.built = job.compile(job.recipe);
-  } else {
-    result = the_engine().build(std::move(job));
-  }
+  engine::Result result = the_engine().build(std::move(job));
   if (!result.entries.empty()) outcome = {};
   if (has_replaced_build(outcome.status, call.program, devices)) {
     registry().set_build(call.program, settle(program, devices, std::move(result)));
@@ -135,6 +130,11 @@ Attempt build_known(const BuildCall& call, const Program& program) {
   if (program.kernels > 0) {
     if (!program.has_hidden()) return leave_to_driver(call, "the program has kernels");
     if (auto refusal = refusal_for_kernels(call, *program.build)) return std::move(*refusal);
+  }
+  if (passing_through || depends_on_history(program, *devices, call.kind)) {
+    replay_hits(program);
+    registry().set_build(call.program, nullptr);
+    return leave_to_driver(call, "the outcome may depend on the program's earlier builds");
   }
   return build_cached(call, program, *devices, std::move(*recipe));
 }

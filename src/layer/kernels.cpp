@@ -70,7 +70,9 @@ cl_int reply_argument(const Kernel& kernel, cl_kernel handle, cl_uint index,
   const bool had_info = facts != nullptr && !facts->arguments.empty() &&
                         facts->arguments.front().front().status == CL_SUCCESS;
   if (status != CL_KERNEL_ARG_INFO_NOT_AVAILABLE || !had_info) return status;
-  return index < facts->arguments.size() ? CL_INVALID_VALUE : CL_INVALID_ARG_INDEX;
+  const bool is_bad_value = index < facts->arguments.size() ||
+                            quirks_of(kernel.build->parts.front().device).bad_index_is_bad_value;
+  return is_bad_value ? CL_INVALID_VALUE : CL_INVALID_ARG_INDEX;
 }
 
 }  // namespace

@@ -52,7 +52,7 @@ const Part* linkable_part(const std::optional<Program>& input, cl_context contex
                           const std::vector<cl_device_id>& devices) {
   if (!input || !input->build || input->context != context) return nullptr;
   const Part* first = input->build->part_for(devices.front());
-  if (first == nullptr || !first->recipe || key::makes_executable(*first->recipe)) return nullptr;
+  if (first == nullptr || key::makes_executable(*first->recipe)) return nullptr;
   const bool alike = std::ranges::all_of(devices, [&](cl_device_id device) {
     const Part* part = input->build->part_for(device);
     return part != nullptr && part->recipe == first->recipe;

@@ -66,7 +66,7 @@ cl_uint reference_count(const Program& program) {
 
 cl_int reply_options(const Part& part, const Reply& reply) {
   // Below base_dir, the build that missed may have named other folders.
-  if (part.recipe && part.recipe->options && part.recipe->options != part.recipe->keyed_options) {
+  if (part.recipe->options && part.recipe->options != part.recipe->keyed_options) {
     return reply.text(part.recipe->options->c_str());
   }
   return reply.answer(part.entry->options);

@@ -20,8 +20,9 @@ namespace clkiln::layer {
 /// What a program holds for one device.
 struct Part {
   cl_device_id device = nullptr;
-  key::RecipePtr recipe;  ///< Null if it was built without the engine.
+  key::RecipePtr recipe;
   bool resolved = false;
+  bool is_hit = false;    ///< The application's own program has not been through this build.
   store::EntryPtr entry;  ///< What the binary forgets. Null where the driver has the answers.
 };
 
@@ -44,7 +45,7 @@ struct Program {
   std::shared_ptr<const std::string> text;  ///< Source or IL; null for the result of a link.
   bool is_il = false;
   std::map<std::uint32_t, std::string> constants;
-  std::shared_ptr<const Build> build;  ///< May be null.
+  std::shared_ptr<const Build> build;  ///< Null where the driver alone knows.
   std::size_t kernels = 0;
 
   [[nodiscard]] bool is_loaded() const { return build && build->is_loaded(); }

@@ -12,6 +12,14 @@ namespace clkiln::layer {
 /// One for each device; none if the build failed.
 std::vector<Part> parts_of(const engine::Result& result, const std::vector<cl_device_id>& devices);
 
+/// Whether the outcome of this call may depend on the program's earlier builds, which no key holds.
+/// A driver may, say, answer clBuildProgram by linking the object that the program already has.
+bool depends_on_history(const Program& program, const std::vector<cl_device_id>& devices,
+                        key::Kind kind);
+
+/// Has the driver do, in the application's own program, what hits have spared it.
+void replay_hits(const Program& program);
+
 /// The state of `program` after a build for `devices`. What it held for other devices stays.
 std::shared_ptr<const Build> settle(const Program& program,
                                     const std::vector<cl_device_id>& devices,

@@ -193,11 +193,11 @@ def test_each_program_has_its_own_variables_also_by_extension(box):
 
 @pytest.mark.drivers("intel")
 def test_new_link_of_cached_objects_has_argument_info(box):
-    box.write("part.cl", "int part(void) { return 1; }")
+    box.write("part.cl", "kernel void part(global uint* word) { *word = 1; }")
     box.probe("link=kernel.cl")
     box.probe("link=part.cl")
     expected = box.probe("link=kernel.cl,part.cl", cached=False).reports[0]["kernels"]
-    assert expected[0]["arguments"][0]["name"] == "out"
+    assert {found["arguments"][0]["name"] for found in expected} == {"out", "word"}
     cold, warm = box.probe("link=kernel.cl,part.cl"), box.probe("link=kernel.cl,part.cl")
     assert cold.reports[0]["kernels"] == warm.reports[0]["kernels"] == expected
     assert warm.compiles == 0

@@ -13,14 +13,22 @@ SEEDS = [int(seed) for seed in os.environ.get("CLKILN_TEST_SEEDS", "1").split()]
 STEPS = 120
 
 
+def leaves(value, path=""):
+    """A report as {path: number or text}, so that a failure shows just what differs."""
+    if not isinstance(value, dict | list):
+        return {path: value}
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    return {p: leaf for key, item in items for p, leaf in leaves(item, f"{path}/{key}").items()}
+
+
 def check_walk(box, seed, *shape):
     uncached, cold, warm = box.three_ways(
         sys.executable, "-B", APPS / "random_calls.py", str(seed), str(STEPS), *shape
     )
-    for run in (cold, warm):
+    for state, run in [("cold", cold), ("warm", warm)]:
         for step, (expected, seen) in enumerate(zip(uncached.reports, run.reports, strict=True)):
-            assert seen == expected, f"step {step} of the {'cold' if run is cold else 'warm'} run"
-    assert warm.compiles <= uncached.reports[-1]["failures"] < uncached.compiles
+            assert leaves(seen) == leaves(expected), f"step {step} of the {state} run"
+    assert warm.compiles <= uncached.reports[-1]["uncacheable"] < uncached.compiles
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -2,7 +2,8 @@
 
     random_calls.py SEED STEPS [sub-devices]
 
-The last line counts the builds that failed. Only those may reach the compiler on a warm cache.
+The last line counts the calls that failed or that docs/bypasses.md excuses. Only those may
+reach the compiler on a warm cache.
 """
 
 import ctypes
@@ -46,9 +47,11 @@ class Program:
     references: int = 1
     runs_on: list[int] = field(default_factory=list)
     object_for: list[int] = field(default_factory=list)
-    # After bad options a driver may keep the log and options of the build before, which a hit
+    # After a failure or a compile, a driver may still show some of the build before, which a hit
     # never gave it.
     text_is_comparable: bool = True
+    calls: list[str] = field(default_factory=list)  # One for each device of each call so far.
+    is_cacheable: bool = True
 
 
 @dataclass(eq=False)
@@ -64,7 +67,7 @@ class Walk:
         self.session = session
         self.programs = []
         self.kernels = []
-        self.failures = 0
+        self.uncacheable = 0
         self.notices = []
         self.notify = cl.NOTIFY(self.on_notice)
         self.header = session.program(HEADER)
@@ -94,10 +97,11 @@ class Walk:
         chosen = self.random.sample(everyone, self.random.randint(1, len(everyone)))
         return len(chosen), cl.words(chosen), chosen
 
-    def succeeded(self, code, handle, devices):
+    def succeeded(self, code, handle, devices, executable):
         statuses = [cl.query("clGetProgramBuildInfo", handle, d, cl.BUILD_STATUS) for d in devices]
         fine = code == 0 and all(status == (0, bytes(4)) for status in statuses)
-        self.failures += not fine
+        names = cl.query("clGetProgramInfo", handle, cl.PROGRAM_KERNEL_NAMES) if fine else None
+        self.uncacheable += not fine or (self.is_pocl and executable and names == (0, b"\0"))
         return fine
 
     def create(self, source=None):
@@ -122,15 +126,26 @@ class Walk:
         headers = (1, cl.words([self.header]), cl.strings([b"part.h"])) if compile_only else ()
         name = "clCompileProgram" if compile_only else "clBuildProgram"
         code = cl.call(name, program.handle, count, pointer, options, *headers, *self.callback())
-        fine = self.succeeded(code, program.handle, meant)
+        fine = self.succeeded(code, program.handle, meant, not compile_only)
         if code in (cl.INVALID_VALUE, cl.INVALID_OPERATION):
             return code
+        had_code = bool(program.runs_on or program.object_for)
         for held in (program.runs_on, program.object_for):
             held[:] = [] if self.is_pocl else [d for d in held if d not in meant]
         if fine:
             (program.object_for if compile_only else program.runs_on).extend(meant)
-        program.text_is_comparable &= options != BAD_OPTIONS
+        program.text_is_comparable &= not had_code or (fine and (self.is_pocl or not compile_only))
+        self.note_history(program, [name if fine else "failure"] * len(meant))
         return [name, code, self.inspect_program(program)]
+
+    def note_history(self, program, calls):
+        """Except on PoCL, a second call is cached only if all are builds. Any other goes to the
+        driver, and so do those before it."""
+        only_builds = set(program.calls + calls) == {"clBuildProgram"}
+        if program.calls and not only_builds and not self.is_pocl:
+            self.uncacheable += 1 + len(program.calls) * program.is_cacheable
+            program.is_cacheable = False
+        program.calls += calls
 
     def build(self, program):
         return self.translate(program, compile_only=False)
@@ -162,10 +177,11 @@ class Walk:
             cl.words([program.handle for program in inputs]),
             *self.callback(),
         )
-        fine = self.succeeded(code, handle, meant if handle else [])
+        fine = self.succeeded(code, handle, meant if handle else [], not library)
         if not handle:
             return code
-        program = Program(handle, None)
+        program = Program(handle, None, is_cacheable=all(p.is_cacheable for p in inputs))
+        self.uncacheable += not program.is_cacheable
         self.programs.append(program)
         if fine:
             (program.object_for if library else program.runs_on).extend(meant)
@@ -299,7 +315,7 @@ def main():
     walk = Walk(int(sys.argv[1]), cl.Session(sub_devices="sub-devices" in sys.argv))
     for _ in range(int(sys.argv[2])):
         print(json.dumps(walk.step()), flush=True)
-    print(json.dumps({"context": walk.release_everything(), "failures": walk.failures}))
+    print(json.dumps({"context": walk.release_everything(), "uncacheable": walk.uncacheable}))
 
 
 if __name__ == "__main__":
