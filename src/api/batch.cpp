@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <atomic>
 #include <map>
+#include <memory>
 #include <system_error>
 #include <thread>
 
 #include "base/process.hpp"
+#include "engine/helper.hpp"
+#include "engine/workers.hpp"
 
 namespace clkiln::api {
 namespace {
@@ -29,10 +32,21 @@ std::vector<Lane> lanes_of(engine::Engine& engine, std::span<Task* const> tasks)
   return lanes;
 }
 
-void run_lane(engine::Engine& engine, const Lane& lane) noexcept {
+/// Null where they would gain nothing, or could not hand back what they compile.
+std::unique_ptr<engine::Workers> workers_for(engine::Engine& engine, std::size_t lanes) {
+  const base::Settings& settings = engine.settings();
+  const unsigned cores = base::core_count();
+  if (lanes < 2 || cores < 2 || settings.mode != base::Mode::kOn || !engine.tiers().stores()) {
+    return nullptr;
+  }
+  const std::string helper = engine::find_helper(settings);
+  return helper.empty() ? nullptr : std::make_unique<engine::Workers>(helper, settings, cores);
+}
+
+void run_lane(engine::Engine& engine, const Lane& lane, engine::Workers* workers) noexcept {
   for (Task* task : lane) {
     try {
-      task->run(engine);
+      task->run(engine, workers);
     } catch (const std::exception&) {
       return;  // The owner meets it again, on a thread that can report it.
     }
@@ -43,13 +57,15 @@ void run_lane(engine::Engine& engine, const Lane& lane) noexcept {
 
 void run_batch(engine::Engine& engine, std::span<Task* const> tasks) {
   if (tasks.size() == 1) {
-    run_lane(engine, {tasks.front()});
+    run_lane(engine, {tasks.front()}, nullptr);
     return;
   }
   const std::vector<Lane> lanes = lanes_of(engine, tasks);
+  const std::unique_ptr<engine::Workers> workers = workers_for(engine, lanes.size());
   std::atomic<std::size_t> next = 0;
   const auto work = [&] {
-    for (std::size_t i = next++; i < lanes.size(); i = next++) run_lane(engine, lanes[i]);
+    for (std::size_t i = next++; i < lanes.size(); i = next++)
+      run_lane(engine, lanes[i], workers.get());
   };
   std::vector<std::jthread> threads;
   try {

@@ -7,8 +7,8 @@
 
 namespace clkiln::api {
 
-/// Runs the tasks side by side, and returns when all have run. A task that throws is left for its
-/// owner to run again.
+/// Runs the tasks side by side, with workers for their compiles, and returns when all have run. A
+/// task that throws is left for its owner to run again.
 void run_batch(engine::Engine& engine, std::span<Task* const> tasks);
 
 /// How many builds may be in drivers at once. A driver compiles one program at a time in a process,

@@ -29,12 +29,14 @@ std::string offending_lines(const Order& order, std::string_view log) {
 }
 
 /// One call of the engine.
-std::vector<Outcome> build_together(engine::Engine& engine, const Order& order, Devices devices) {
+std::vector<Outcome> build_together(engine::Engine& engine, const Order& order, Devices devices,
+                                    engine::Workers* workers = nullptr) {
   const cl::Dispatch& cl = engine.dispatch();
   const base::Stopwatch stopwatch;
   engine::Result result = engine.build({.context = order.context,
                                         .devices = {devices.begin(), devices.end()},
-                                        .recipe = order.recipe()});
+                                        .recipe = order.recipe(),
+                                        .workers = workers});
   const base::Duration elapsed = stopwatch.elapsed();
   const auto program = std::make_shared<const cl::Program>(std::move(result.built.program));
 
@@ -66,8 +68,9 @@ std::vector<Outcome> build_together(engine::Engine& engine, const Order& order, 
 
 /// A driver may stop at the first device that fails and then blame them all. So after a failure
 /// each model of device is asked on its own.
-std::vector<Outcome> carry_out(engine::Engine& engine, const Order& order) {
-  std::vector<Outcome> outcomes = build_together(engine, order, order.devices);
+std::vector<Outcome> carry_out(engine::Engine& engine, const Order& order,
+                               engine::Workers* workers) {
+  std::vector<Outcome> outcomes = build_together(engine, order, order.devices, workers);
   if (outcomes.front().status == CL_SUCCESS) return outcomes;
 
   std::map<base::Digest, std::vector<cl_device_id>> models;
@@ -88,9 +91,9 @@ key::Recipe Order::recipe() const {
   return {.text = source.text(), .options = options};
 }
 
-const std::vector<Outcome>& Task::run(engine::Engine& engine) {
+const std::vector<Outcome>& Task::run(engine::Engine& engine, engine::Workers* workers) {
   const std::lock_guard lock(mutex_);
-  if (outcomes_.empty()) outcomes_ = carry_out(engine, order_);
+  if (outcomes_.empty()) outcomes_ = carry_out(engine, order_, workers);
   return outcomes_;
 }
 

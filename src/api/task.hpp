@@ -31,7 +31,7 @@ class Task {
 
   [[nodiscard]] const Order& order() const { return order_; }
   /// An outcome for each device. Waits if another thread is at it.
-  const std::vector<Outcome>& run(engine::Engine& engine);
+  const std::vector<Outcome>& run(engine::Engine& engine, engine::Workers* workers = nullptr);
 
  private:
   const Order order_;

@@ -7,6 +7,6 @@ set_target_properties(api_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CLKILN_SU
 target_compile_definitions(api_tests PRIVATE CLKILN_SUPPORT_DIR="${CLKILN_SUPPORT_DIR}")
 target_compile_options(api_tests PRIVATE -O0)
 target_link_libraries(api_tests PRIVATE clkiln::clkiln allocations GTest::gmock)
-add_dependencies(api_tests fake_driver compile_counter)
+add_dependencies(api_tests fake_driver clkiln_command compile_counter)
 add_test(NAME api COMMAND api_tests "--gtest_output=xml:${PROJECT_BINARY_DIR}/reports/api.xml")
 set_tests_properties(api PROPERTIES TIMEOUT 300)

@@ -183,10 +183,11 @@ TEST_F(Tiers, FillBuildsAheadAndPassesOverAMissingPrecision) {
   CountingWriter writer;
   cache.fill(context.get(), requests, writer);
   EXPECT_EQ(compiles(), 2);
+  const int filling = compiles() + loads();
   cache.build(context.get(), requests[1], writer);
   cache.build(context.get(), requests[3]);
   EXPECT_EQ(writer.calls, 1);
-  EXPECT_EQ(compiles() + loads(), 2);
+  EXPECT_EQ(compiles() + loads(), filling);
 }
 
 TEST_F(Tiers, FillTriesEveryRequestBeforeItFails) {
@@ -195,7 +196,9 @@ TEST_F(Tiers, FillTriesEveryRequestBeforeItFails) {
                                       {.source = kKernel}};
   EXPECT_THAT(error_of([&] { clkiln::Cache().fill(context.get(), requests); }),
               is_error(CL_BUILD_PROGRAM_FAILURE, "\"bad\""));
-  EXPECT_EQ(compiles(), 2);
+  const int filling = compiles();
+  clkiln::Cache().build(context.get(), kKernel);
+  EXPECT_EQ(compiles(), filling);
 }
 
 }  // namespace api_test

@@ -1,5 +1,7 @@
 """The examples on real drivers, and the library beside the layer. tests/api has the rest."""
 
+import os
+
 import pytest
 from harness import BUILD, REPOSITORY
 
@@ -24,7 +26,18 @@ def test_example_computes_its_results_cold_and_warm(box, example, checks, failin
     box.empty_driver_cache()
     warm = run_alone(box, example)
     assert [run.stdout.count("ok: ") for run in (cold, warm)] == [checks, checks]
-    assert (cold.compiles, warm.compiles) == (2, failing_builds)
+    assert (cold.compiles or cold.helper_compiles, warm.compiles) == (2, failing_builds)
+    assert warm.helper_compiles == 0
+
+
+@pytest.mark.drivers("pocl")
+def test_workers_of_a_fill_leave_a_dear_capture_until_the_kernels_have_run(box):
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("one core has no workers")
+    calls = run_alone(box, "tuned_routines").calls
+    workers = {call.pid for call in calls[:2]}
+    assert [(c.by_helper, c.name) for c in calls if c.pid in workers] == [(True, "build")] * 2
+    assert box.stats()["entries"] == 2
 
 
 @pytest.mark.drivers("pocl")
