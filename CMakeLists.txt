@@ -19,7 +19,14 @@ if(CLKILN_LIBRARY_ONLY)
 endif()
 
 add_subdirectory(src/layer)
-add_subdirectory(src/cli)
+
+# A project that embeds clkiln gets the library even without the command's dependencies.
+option(CLKILN_BUILD_COMMAND "Build the clkiln command, which is also the helper"
+       ${PROJECT_IS_TOP_LEVEL})
+if(CLKILN_BUILD_COMMAND)
+  add_subdirectory(src/remote)
+  add_subdirectory(src/cli)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/Packaging.cmake)

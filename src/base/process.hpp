@@ -10,6 +10,9 @@
 
 namespace clkiln::base {
 
+/// The number under which a new process finds `Launch::channel`.
+inline constexpr int kChannelDescriptor = 3;
+
 struct Launch {
   std::vector<std::string> arguments;  ///< The first is the program's path.
   Environment environment;

@@ -26,7 +26,7 @@ extern "C" int __clone(int (*start)(void*), void* stack, int flags, void* argume
 namespace clkiln::base {
 namespace {
 
-constexpr int kChannel = 3;
+constexpr int kChannel = kChannelDescriptor;
 constexpr std::size_t kStackSize = 64 << 10;
 
 /// All that the new process needs, prepared in advance.

@@ -1,10 +1,3 @@
-# A project that embeds clkiln gets the library even without the command's dependencies.
-option(CLKILN_BUILD_COMMAND "Build the clkiln command, which is also the helper"
-       ${PROJECT_IS_TOP_LEVEL})
-if(NOT CLKILN_BUILD_COMMAND)
-  return()
-endif()
-
 clkiln_find(cli11 HEADER CLI/CLI.hpp PACKAGE libcli11-dev)
 clkiln_find(json HEADER nlohmann/json.hpp PACKAGE nlohmann-json3-dev)
 clkiln_find(fmt HEADER fmt/format.h PACKAGE libfmt-dev)
@@ -16,7 +9,7 @@ set_target_properties(clkiln_command PROPERTIES OUTPUT_NAME clkiln
                                                 RUNTIME_OUTPUT_DIRECTORY "${CLKILN_BINDIR}")
 target_compile_definitions(clkiln_command PRIVATE FMT_HEADER_ONLY
                                                   CLKILN_VERSION="${PROJECT_VERSION}")
-target_link_libraries(clkiln_command PRIVATE clkiln_engine clkiln_dep_cli11 clkiln_dep_json
+target_link_libraries(clkiln_command PRIVATE clkiln_remote clkiln_dep_cli11 clkiln_dep_json
                                              clkiln_dep_fmt)
 clkiln_link_runtime_statically(clkiln_command)
 # Three translation units, since CLI11 in flags.cpp and JSON in the subfolders are slow to compile.

@@ -21,6 +21,12 @@ const std::vector<Command>& all_commands() {
       verify_command(),
       clear_command(),
 
+      keygen_command(),
+      push_command(),
+      export_command(),
+      import_command(),
+      fingerprint_command(),
+
       help_command(),
       helper_command(),
       trial_command(),

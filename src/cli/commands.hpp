@@ -21,6 +21,12 @@ Command prune_command();
 Command verify_command();
 Command clear_command();
 
+Command keygen_command();
+Command push_command();
+Command export_command();
+Command import_command();
+Command fingerprint_command();
+
 Command help_command();
 Command helper_command();
 Command trial_command();

@@ -6,6 +6,7 @@
 #include "cli/machine_code.hpp"
 #include "cli/supervisor.hpp"
 #include "cli/worker.hpp"
+#include "remote/fetch_server.hpp"
 
 namespace clkiln::cli {
 namespace {
@@ -44,9 +45,11 @@ int act_as_helper(const Invocation& invocation) {
   if (role == "check") return check_code_in(subject);
   if (role == "compile") return keep_compiler(settings);
   if (role == "compiler") return serve_orders(settings, subject);
-  if (role != "serve") throw UsageError("the helper has no role \"" + role + "\"");
+  if (role != "serve" && role != "remote")
+    throw UsageError("the helper has no role \"" + role + "\"");
   base::set_working_folder("/");  // The application's may have to be unmounted.
-  serve_queue(settings);
+  if (role == "serve") serve_queue(settings);
+  if (role == "remote") remote::serve_fetches(settings, base::Socket(base::kChannelDescriptor));
   return kSuccess;
 }
 

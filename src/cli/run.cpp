@@ -1,10 +1,14 @@
+#include <optional>
+
 #include "base/foreground.hpp"
 #include "base/log.hpp"
 #include "cli/activation.hpp"
 #include "cli/commands.hpp"
+#include "cli/miss_list.hpp"
 #include "cli/output.hpp"
 #include "cli/supervisor.hpp"
 #include "engine/helper.hpp"
+#include "remote/checkup.hpp"
 
 namespace clkiln::cli {
 namespace {
@@ -23,22 +27,32 @@ int run_cached(const Invocation& invocation) {
   const bool waits = waits_for_pending_work(invocation);
   const base::Settings& settings = invocation.settings.values;
   for (const std::string& problem : invocation.settings.problems) say(problem);
+  for (const std::string& problem : remote::setting_problems(settings)) say(problem);
+  std::optional<MissList> misses;
+  if (invocation.has("--fail-on-miss")) {
+    if (settings.mode == base::Mode::kOff)
+      throw UsageError("--fail-on-miss needs a mode other than off");
+    misses.emplace();
+  }
   const std::string run = base::unique_id();
   base::set_variable(engine::kRunVariable, run);
   try {
     for (const auto& [name, value] : activation(invocation)) base::set_variable(name, value);
   } catch (const std::runtime_error& error) {
+    if (misses) throw;
     say(std::string("running without the cache: ") + error.what());
   }
-  if (!waits) base::become(invocation.operands);
+  if (!waits && !misses) base::become(invocation.operands);
 
   const base::Finished finished = base::run_in_foreground(invocation.operands);
   try {
-    if (!finished.interrupted) finish_run(settings, run);
+    if (waits && !finished.interrupted) finish_run(settings, run);
   } catch (const std::exception& error) {
     base::log_line(settings.log, error.what());
   }
-  base::exit_as(finished.exit);
+  const bool missed = misses && misses->report();
+  misses.reset();
+  base::exit_as(missed && finished.exit.succeeded() ? base::Exit{kFailure} : finished.exit);
 }
 
 }  // namespace
@@ -56,7 +70,8 @@ Command run_command() {
           .operands = {"COMMAND", 1, Operands::kAny, true},
           .options = {via_option(),
                       {"--wait", "", "Finish pending work before exiting"},
-                      {"--no-wait", "", "Leave pending work to the background"}},
+                      {"--no-wait", "", "Leave pending work to the background"},
+                      {"--fail-on-miss", "", "Exit with 1 if a program was not in the cache"}},
           .run = run_cached,
           .tolerates_bad_settings = true};
 }

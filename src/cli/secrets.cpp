@@ -1,6 +1,21 @@
 #include "cli/secrets.hpp"
 
+#include <algorithm>
+
+#include "base/text.hpp"
+
 namespace clkiln::cli {
+namespace {
+
+std::string without_option(std::string text, std::string_view option) {
+  for (std::size_t at = 0; (at = base::lower(text).find(option, at)) != std::string::npos;) {
+    at += option.size();
+    text.replace(at, std::min(text.find_first_of("& \n", at), text.size()) - at, "***");
+  }
+  return text;
+}
+
+}  // namespace
 
 std::string without_secrets(std::string_view text) {
   std::string shown;
@@ -15,7 +30,7 @@ std::string without_secrets(std::string_view text) {
       text.remove_prefix(end);
     }
   }
-  return shown.append(text);
+  return without_option(without_option(shown.append(text), "token="), "password=");
 }
 
 }  // namespace clkiln::cli

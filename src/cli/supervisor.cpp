@@ -11,6 +11,7 @@
 #include "base/values.hpp"
 #include "engine/helper.hpp"
 #include "engine/tiers.hpp"
+#include "remote/upload.hpp"
 
 namespace clkiln::cli {
 namespace {
@@ -23,7 +24,9 @@ using Policy = std::function<Verdict(const store::Task&)>;
 
 class Supervisor {
  public:
-  explicit Supervisor(const base::Settings& settings) : tiers_(settings, 0) {}
+  explicit Supervisor(const base::Settings& settings,
+                      remote::Remote::Rest rest = remote::Remote::Rest::kRespect)
+      : tiers_(settings, 0), uploader_(tiers_, rest) {}
 
   [[nodiscard]] const store::Folder& folder() const { return tiers_.folder(); }
 
@@ -66,6 +69,8 @@ class Supervisor {
       }
       base::sleep_for(std::clamp<base::Duration>(quiet.elapsed() / 8, 1ms, 50ms));
     }
+    const std::set<std::string>& problems = uploader_.problems();
+    shift_.problems.insert(shift_.problems.end(), problems.begin(), problems.end());
     return shift_;
   }
 
@@ -109,7 +114,12 @@ class Supervisor {
       if (verdict != Verdict::kNotMine) ++round.unfinished;
       if (verdict != Verdict::kNow) continue;
       round.blocked = true;
-      if (has_room) has_room = try_to_start(id, policy);
+      if (id.chore == store::Chore::kUpload) {
+        // It needs no driver and has time limits of its own, so it needs no worker.
+        if (uploader_.upload(id.key) == remote::Uploader::Outcome::kLeft) postpone(id);
+      } else if (has_room) {
+        has_room = try_to_start(id, policy);
+      }
     }
     return round;
   }
@@ -187,6 +197,7 @@ class Supervisor {
   }
 
   engine::Tiers tiers_;
+  remote::Uploader uploader_;
   std::string place_ = base::this_process().place;
   std::map<store::TaskId, store::Task> known_;
   std::set<store::TaskId> postponed_;
@@ -226,7 +237,7 @@ void serve_queue(const base::Settings& settings) {
   };
   Supervisor supervisor(able_to_store(settings));
   while (supervisor.has_work(when_due)) {
-    const base::FileLock lock(engine::server_lock_path(supervisor.folder()));
+    const base::FileLock lock(engine::server_lock_path(supervisor.folder(), settings));
     if (lock.state() == base::FileLock::State::kReleased) continue;
     if (lock.state() == base::FileLock::State::kBusy) return;
     supervisor.work(when_due);
@@ -242,7 +253,7 @@ Shift finish_run(const base::Settings& settings, const std::string& run) {
 
 Shift finish_all(const base::Settings& settings) {
   if (!has_tasks(settings)) return {};
-  Supervisor supervisor(able_to_store(settings));
+  Supervisor supervisor(able_to_store(settings), remote::Remote::Rest::kIgnore);
   std::set<std::string> runs;
   for (const auto& [id, task] : supervisor.tasks()) runs.insert(task.run);
   return finish_runs(supervisor, runs);

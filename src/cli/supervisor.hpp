@@ -15,7 +15,7 @@ inline constexpr int kTryLater = 75;
 /// What a supervisor did not get done.
 struct Shift {
   std::size_t left = 0;               ///< Tasks that are still pending.
-  std::vector<std::string> problems;  ///< Of the workers that crashed or hung.
+  std::vector<std::string> problems;  ///< Of uploads, and of workers that crashed or hung.
 };
 
 /// In the background: takes each task when it is due or its owner has gone, and returns when none

@@ -42,6 +42,7 @@ Result Build::run() {
       hand_to_workers();
       take_leases();
       look_up();  // Whoever held them may have stored the entries.
+      fetch_missing();
     }
     dump_sources();
     if (auto result = all_found() ? load_entries() : compile_missing()) return *std::move(result);
@@ -112,8 +113,21 @@ void Build::take_leases() {
         tiers_.queue().contains({store::Chore::kCapture, target.key.digest})) {
       continue;
     }
-    leases_.emplace_back(tiers_.folder().lock_path(base::to_hex(target.key.digest)),
+    leases_.emplace_back(std::in_place_type<base::FileLock>,
+                         tiers_.folder().lock_path(base::to_hex(target.key.digest)),
                          tiers_.settings().lease_timeout - waited.elapsed());
+  }
+}
+
+// Under the local lease, so that one process asks for all of this host's. Where the capture is
+// dear, another host's compile yields no entry soon enough to be worth waiting for.
+void Build::fetch_missing() {
+  for (Target& target : targets_) {
+    if (target.found.entry) continue;
+    Fetched fetched = engine_.remotes().fetch(target.key.digest, !is_dear(target),
+                                              tiers_.settings().lease_timeout - watch_.elapsed());
+    if (fetched.found.entry || target.found.reason.empty()) target.found = std::move(fetched.found);
+    leases_.emplace_back(std::move(fetched.lease));
   }
 }
 

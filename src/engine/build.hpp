@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <variant>
 #include <vector>
 
 #include "base/lock.hpp"
@@ -32,6 +33,7 @@ class Build {
   void look_up();
   void hand_to_workers();
   void take_leases();
+  void fetch_missing();
   std::optional<Result> load_entries();
   std::optional<Result> compile_missing();
   Result compile_all();
@@ -55,7 +57,7 @@ class Build {
   bool resolved_ = false;
   std::vector<Target> targets_;            // In the order of their keys.
   std::vector<base::Digest> device_keys_;  // For each of the job's devices.
-  std::vector<base::FileLock> leases_;
+  std::vector<std::variant<base::FileLock, FleetLease>> leases_;
   cl_int refusal_ = CL_SUCCESS;  // What the driver said to the entries, if it would not load them.
   base::Stopwatch watch_;
   base::Duration compile_time_{};

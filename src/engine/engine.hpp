@@ -7,6 +7,7 @@
 #include "base/settings.hpp"
 #include "cl/identity.hpp"
 #include "cl/program.hpp"
+#include "engine/remote_client.hpp"
 #include "engine/tiers.hpp"
 #include "key/bypass.hpp"
 #include "key/recipe.hpp"
@@ -66,11 +67,13 @@ class Engine {
   [[nodiscard]] const cl::Dispatch& dispatch() const { return cl_; }
   [[nodiscard]] const base::Settings& settings() const { return tiers_.settings(); }
   Tiers& tiers() { return tiers_; }
+  RemoteClient& remotes() { return remotes_; }
   cl::Identities& identities() { return identities_; }
 
  private:
   const cl::Dispatch& cl_;
   Tiers tiers_;
+  RemoteClient remotes_{tiers_};
   cl::Identities identities_;
 };
 

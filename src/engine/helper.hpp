@@ -16,6 +16,8 @@ inline constexpr const char* kRunVariable = "CLKILN_RUN";
 inline constexpr const char* kLayerListVariable = "CLKILN_LAYER_LIST";
 /// Set for the helper. A layer that finds it leaves every call alone.
 inline constexpr const char* kHelperVariable = "CLKILN_IN_HELPER";
+/// `clkiln run --fail-on-miss` names a file in this variable, which gets a line for each miss.
+inline constexpr const char* kMissListVariable = "CLKILN_MISS_LIST";
 
 /// From kRunVariable, or else this process's own.
 std::string run_id();
@@ -33,8 +35,9 @@ bool travels_with_task(std::string_view variable);
 /// A task of this process, due at once.
 store::Task make_task(const store::TaskId& id, const base::Settings& settings);
 
-/// Held by the one helper that serves the queue for the processes of this container.
-std::string server_lock_path(const store::Folder& folder);
+/// Held by the one helper that serves the queue for the processes of this container. Those with
+/// other remotes get a server of their own, which has their credentials.
+std::string server_lock_path(const store::Folder& folder, const base::Settings& settings);
 
 /// Starts `clkiln helper serve` unless it runs already.
 void wake_helper(const std::string& helper, const base::Settings& settings,

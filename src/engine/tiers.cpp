@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "base/values.hpp"
 #include "engine/helper.hpp"
+#include "engine/remote_client.hpp"
 
 namespace clkiln::engine {
 namespace {
@@ -29,6 +30,15 @@ std::string log_text(const store::Event& event) {
     if (!note->empty()) line += ": " + *note;
   }
   return line;
+}
+
+/// A failed build does not count: no cache could have held it.
+void note_in_miss_list(const store::Event& event) {
+  if (event.outcome != store::Outcome::kMiss || event.reason == store::misses::kFailed) return;
+  const std::optional<std::string> path = base::get_variable(kMissListVariable);
+  if (!path || !base::file_info(*path)) return;
+  base::File::open(*path, base::File::Access::kAppend)
+      .write(base::printable(log_text(event)) + "\n");
 }
 
 }  // namespace
@@ -79,6 +89,7 @@ bool Tiers::keep(const store::EntryPtr& entry) {
     if (settings_.mode == base::Mode::kRecache) {
       disk_.remove(store::Item::kRefusal, entry->key.digest);
     }
+    queue_upload(*this, *entry);
     return true;
   } catch (const std::exception& error) {
     record_error(base::concat("the entry was not stored: ", error.what()), entry->key.digest);
@@ -115,6 +126,7 @@ void Tiers::record(store::Event event) const noexcept {
     event.application = base::program_name();
     if (event.run.empty()) event.run = run_id();
     if (!settings_.log.empty()) base::log_line(settings_.log, log_text(event));
+    note_in_miss_list(event);
     store::Journal(folder()).append(event);
   } catch (const std::exception& error) {
     base::log_line(settings_.log, error.what());

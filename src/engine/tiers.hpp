@@ -34,7 +34,7 @@ class Tiers {
 
   /// Memory, then disk. Removes a damaged entry.
   Found find(const base::Digest& key);
-  /// Memory and disk. Returns whether it reached the disk.
+  /// Memory and disk, and the remotes if it was compiled here. Returns whether it reached the disk.
   bool keep(const store::EntryPtr& entry);
   void clear_memory() { memory_.clear(); }
 

@@ -68,6 +68,7 @@ std::string encode_entry(const Entry& entry) {
   facts.write(writer);
   entry.binary.write(writer);
   entry.machine_code.write(writer);
+  if (!entry.signature.empty()) writer.text(entry.signature);
   return base::seal(kEntryFormat, writer.bytes());
 }
 
@@ -81,6 +82,7 @@ Entry decode_entry(std::string_view bytes, const base::Digest& key) {
   entry.binary = base::Packed::read(reader, kMaxEntrySize - facts.size());
   entry.machine_code =
       base::Packed::read(reader, kMaxEntrySize - facts.size() - entry.binary.size());
+  if (!reader.at_end()) entry.signature = reader.text();
   decode_facts(facts.unpack(), entry);
   return entry;
 }

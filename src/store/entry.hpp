@@ -23,6 +23,8 @@ struct Entry {
   base::Duration compile_time{};
   /// False once it has come from a remote or a bundle: a host signs only its own work.
   bool compiled_here = true;
+  /// The signature that it came with, if any, so that it can be passed on.
+  std::string signature;
 
   cl::Answer log;
   cl::Answer options;       ///< As the driver repeats them, which may be tidied.

@@ -35,6 +35,12 @@ inline constexpr std::string_view kReadOnly = "read-only";
 inline constexpr std::string_view kHeaderChanged = "header-changed-during-compile";
 inline constexpr std::string_view kNotStorable = "not-storable";
 inline constexpr std::string_view kOtherDevice = "other-device-missed";
+inline constexpr std::string_view kNoTrust = "remote-not-trusted";
+inline constexpr std::string_view kRemoteFailed = "remote-unavailable";
+inline constexpr std::string_view kUnsigned = "unsigned-entry";
+inline constexpr std::string_view kAltered = "altered-entry";
+inline constexpr std::string_view kRenamed = "renamed-entry";
+inline constexpr std::string_view kStranger = "untrusted-signer";
 }  // namespace misses
 
 /// One build for one key. Twin devices share an event.

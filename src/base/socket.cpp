@@ -1,0 +1,127 @@
+#include "base/socket.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "base/system_error.hpp"
+
+namespace clkiln::base {
+namespace {
+
+/// Zero for anything but a socket.
+std::uint64_t socket_inode(int descriptor) {
+  struct stat status {};
+  return fstat(descriptor, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
+}
+
+Socket new_local_socket() {
+  Socket made(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (made && made.descriptor() <= STDERR_FILENO) {
+    made = Socket(fcntl(made.descriptor(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+  }
+  if (!made) fail("create", "a socket");
+  return made;
+}
+
+/// Calls `bind` or `connect` with a name in the abstract namespace.
+template <class Call>
+int with_name(Call call, const Socket& socket, std::string_view name) {
+  sockaddr_un address{AF_UNIX};
+  const std::size_t size = name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
+  return call(socket.descriptor(), reinterpret_cast<const sockaddr*>(&address),
+              offsetof(sockaddr_un, sun_path) + 1 + size);
+}
+
+bool may_try_again() {
+  return errno == EAGAIN || errno == EINTR;
+}
+
+}  // namespace
+
+Socket::Socket(int descriptor)
+    : descriptor_(descriptor), inode_(descriptor < 0 ? 0 : socket_inode(descriptor)) {}
+
+Socket& Socket::operator=(Socket&& other) noexcept {
+  std::swap(descriptor_, other.descriptor_);
+  std::swap(inode_, other.inode_);
+  return *this;
+}
+
+Socket::~Socket() {
+  if (is_ours()) close(descriptor_);
+}
+
+Socket Socket::listen(std::string_view name) {
+  Socket made = new_local_socket();
+  if (with_name(::bind, made, name) != 0 || ::listen(made.descriptor_, SOMAXCONN) != 0) {
+    fail("listen on", "a local socket");
+  }
+  return made;
+}
+
+Socket Socket::connect(std::string_view name) {
+  Socket made = new_local_socket();
+  if (with_name(::connect, made, name) == 0) return made;
+  if (errno == ECONNREFUSED) return {};
+  fail("connect to", "a local socket");
+}
+
+Socket Socket::accept(Duration patience) const {
+  if (!await(POLLIN, patience)) return {};
+  Socket accepted(accept4(descriptor_, nullptr, nullptr, SOCK_CLOEXEC));
+  if (!accepted && !may_try_again() && errno != ECONNABORTED) fail("accept", "a connection");
+  return accepted;
+}
+
+std::optional<int> Socket::peer() const {
+  ucred credentials{};
+  socklen_t size = sizeof credentials;
+  if (getsockopt(descriptor_, SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0) return {};
+  if (credentials.uid != geteuid() || credentials.pid <= 0) return {};
+  return credentials.pid;
+}
+
+std::size_t Socket::send(std::string_view bytes, Duration patience) const {
+  if (!await(POLLOUT, patience)) return 0;
+  const ssize_t sent = ::send(descriptor_, bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+  if (sent < 0 && !may_try_again()) fail("send on", "the connection");
+  return std::max<ssize_t>(sent, 0);
+}
+
+std::size_t Socket::receive(std::string& bytes, std::size_t most, Duration patience) const {
+  if (!await(POLLIN, patience)) return 0;
+  const std::size_t before = bytes.size();
+  bytes.resize(before + most);
+  const ssize_t received = recv(descriptor_, &bytes[before], most, MSG_DONTWAIT);
+  if (received == 0) errno = ECONNRESET;
+  bytes.resize(before + std::max<ssize_t>(received, 0));
+  if (received <= 0 && !may_try_again()) fail("read from", "the connection");
+  return bytes.size() - before;
+}
+
+bool Socket::is_ours() const {
+  return inode_ != 0 && socket_inode(descriptor_) == inode_;
+}
+
+bool Socket::await(short event, Duration patience) const {
+  const Stopwatch watch;
+  int ready = 0;
+  do {
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(patience - watch.elapsed());
+    const auto limit = std::clamp<std::int64_t>(left.count(), 0, std::numeric_limits<int>::max());
+    pollfd watched{descriptor_, event, 0};
+    ready = poll(&watched, 1, static_cast<int>(limit));
+  } while (ready < 0 && errno == EINTR);
+  if (ready < 0) fail("wait for", "the connection");
+  if (!is_ours()) fail("use", "the connection", EBADF);
+  return ready > 0;
+}
+
+}  // namespace clkiln::base

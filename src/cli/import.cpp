@@ -1,0 +1,133 @@
+#include "base/bytes.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "cli/json.hpp"
+#include "cli/outgoing.hpp"
+#include "engine/tiers.hpp"
+#include "remote/bundle.hpp"
+#include "remote/recordings.hpp"
+
+namespace clkiln::cli {
+namespace {
+
+/// No name in a bundle becomes a path: each item goes where its key says.
+class Importer {
+ public:
+  Importer(const base::Settings& settings, std::string path)
+      : tiers_(settings, 0), trust_(settings), path_(std::move(path)) {
+    refuse_problems(trust_.problems());
+    if (!trust_.reads()) {
+      throw std::runtime_error(
+          "nothing says whose bundles to trust; set trusted_keys to the "
+          "writer's .pub file, or turn on trust_remote");
+    }
+    if (settings.mode == base::Mode::kOff || settings.mode == base::Mode::kReadOnly) {
+      throw std::runtime_error("the mode setting forbids new entries; give --mode on");
+    }
+    if (!tiers_.stores()) throw std::runtime_error(tiers_.folder().problem());
+  }
+
+  /// Returns whether all of the bundle was good.
+  bool run() {
+    base::File file = base::File::open(path_, base::File::Access::kRead);
+    if (!file || file.info().type != base::FileInfo::Type::kFile) {
+      throw std::runtime_error(path_ + (file ? " is not a file" : " does not exist"));
+    }
+    remote::remove_stale_notes(tiers_.disk());
+    try {
+      remote::BundleReader bundle(std::move(file));
+      while (const std::optional<std::string> bytes = bundle.next()) take(*bytes);
+    } catch (const base::FormatError& damage) {
+      reject(base::concat(path_, ": ", damage.what(), "; make it again with clkiln export"));
+    }
+    return rejected_ == 0;
+  }
+
+  void report(bool as_json) const {
+    if (as_json) {
+      return print_json({{"entries", entries_},
+                         {"recordings", recordings_},
+                         {"present", present_},
+                         {"rejected", rejected_}});
+    }
+    std::string line = "Imported " + counted(entries_, "entry", "entries");
+    if (recordings_ > 0) line += " and " + counted(recordings_, "recording", "recordings");
+    if (present_ > 0) line += base::concat("; ", std::to_string(present_), " already known");
+    if (rejected_ > 0) line += base::concat("; ", std::to_string(rejected_), " rejected");
+    print(line + ".\n");
+  }
+
+ private:
+  void take(const std::string& bytes) {
+    const std::string item = base::concat(path_, ", item ", std::to_string(++items_), ": ");
+    try {
+      const remote::Parcel parcel = trust_.open(bytes, std::nullopt);
+      if (is_known(parcel)) {
+        ++present_;
+      } else if (parcel.kind == remote::Parcel::Kind::kEntry) {
+        tiers_.disk().write_entry(remote::unpack_entry(parcel));
+        ++entries_;
+      } else {
+        remote::keep_imported_recording(tiers_.disk(), parcel);
+        ++recordings_;
+      }
+    } catch (const remote::Rejection& rejection) {
+      reject(item + rejection.what());
+    } catch (const std::length_error& error) {
+      reject(item + error.what());
+    }
+  }
+
+  /// What is here stays, and what the driver refused does not come back.
+  [[nodiscard]] bool is_known(const remote::Parcel& parcel) const {
+    if (tiers_.settings().mode == base::Mode::kRecache) return false;
+    if (parcel.kind == remote::Parcel::Kind::kRecording) {
+      return tiers_.disk().contains(store::Item::kRecording, parcel.key);
+    }
+    try {
+      return tiers_.refusals(parcel.key) > 0 ||
+             tiers_.disk().read_entry(parcel.key, store::Disk::Use::kNo) != nullptr;
+    } catch (const base::FormatError&) {
+      return false;
+    }
+  }
+
+  void reject(const std::string& why) {
+    constexpr std::uint64_t kMostMessages = 10;
+    if (++rejected_ > kMostMessages) return;
+    say(why);
+    tiers_.record_error(why);
+  }
+
+  engine::Tiers tiers_;
+  remote::Trust trust_;
+  std::string path_;
+  std::uint64_t items_ = 0;
+  std::uint64_t entries_ = 0;
+  std::uint64_t recordings_ = 0;
+  std::uint64_t present_ = 0;
+  std::uint64_t rejected_ = 0;
+};
+
+int import_bundle(const Invocation& invocation) {
+  Importer importer(invocation.settings.values, invocation.operands.front());
+  const bool whole = importer.run();
+  importer.report(invocation.has("--json"));
+  return whole ? kSuccess : kFailure;
+}
+
+}  // namespace
+
+Command import_command() {
+  return {.name = "import",
+          .summary = "Add a bundle's entries to the cache",
+          .description =
+              "Each item must be signed by one of trusted_keys, unless trust_remote is on. The "
+              "good items are kept even if others are rejected; the command then fails.",
+          .examples = {"clkiln import --trusted-keys ci.key.pub kernels.bundle"},
+          .operands = {"FILE", 1, 1},
+          .options = {json_option()},
+          .run = import_bundle};
+}
+
+}  // namespace clkiln::cli

@@ -1,0 +1,89 @@
+#include "cli/outgoing.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <tuple>
+
+#include "base/bytes.hpp"
+#include "base/moment.hpp"
+#include "base/text.hpp"
+#include "cli/cache_folder.hpp"
+#include "cli/output.hpp"
+#include "cli/supervisor.hpp"
+#include "remote/recordings.hpp"
+
+namespace clkiln::cli {
+namespace {
+
+base::Time earliest_use(const Invocation& invocation) {
+  if (!invocation.has("--since")) return {};
+  try {
+    return base::parse_moment(invocation.value("--since"), base::now());
+  } catch (const std::invalid_argument& error) {
+    throw UsageError(base::concat("--since: ", error.what()));
+  }
+}
+
+/// Nothing if it has been evicted. Throws base::FormatError.
+std::optional<remote::Parcel> pack_item(const store::Disk& disk, const remote::Trust& trust,
+                                        const store::Stored& item) {
+  if (item.item == store::Item::kEntry) {
+    const store::EntryPtr entry = disk.read_entry(item.key, store::Disk::Use::kNo);
+    return entry ? std::optional(trust.pack(*entry)) : std::nullopt;
+  }
+  std::optional<std::string> content = disk.read(item.item, item.key, store::Disk::Use::kNo);
+  if (!content) return std::nullopt;
+  return remote::pack_recording(disk, trust, item.key, *std::move(content));
+}
+
+}  // namespace
+
+Option since_option() {
+  return {"--since", "TIME",
+          "Only what was used since then: 2h, 2026-03-01, 2026-03-01T12:00Z or @SECONDS"};
+}
+
+void refuse_problems(const std::vector<std::string>& problems) {
+  if (problems.empty()) return;
+  std::for_each(problems.begin(), problems.end() - 1, say);
+  throw std::runtime_error(problems.back());
+}
+
+std::uint64_t for_each_outgoing(const Invocation& invocation, const remote::Trust& trust,
+                                const std::function<void(const remote::Parcel&)>& take) {
+  const base::Time since = earliest_use(invocation);
+  const store::Disk disk = cache_to_read(invocation.settings.values);
+  for (const std::string& problem : finish_all(invocation.settings.values).problems) say(problem);
+
+  std::vector<store::Stored> items = disk.list();
+  std::erase_if(items, [&](const store::Stored& item) {
+    const bool wanted = item.item == store::Item::kEntry ||
+                        (item.item == store::Item::kRecording && invocation.has("--recordings"));
+    return !wanted || item.last_used < since;
+  });
+  // A cache that is too small for them all keeps the last that it is given.
+  std::ranges::sort(items, {}, [](const auto& item) { return std::tie(item.last_used, item.key); });
+
+  std::uint64_t damaged = 0;
+  std::uint64_t unsigned_items = 0;
+  for (const store::Stored& item : items) {
+    std::optional<remote::Parcel> parcel;
+    try {
+      parcel = pack_item(disk, trust, item);
+    } catch (const base::FormatError&) {
+      ++damaged;
+    }
+    if (parcel && !trust.may_send(*parcel)) ++unsigned_items;
+    if (parcel && trust.may_send(*parcel)) take(*parcel);
+  }
+  if (damaged > 0) {
+    say(counted(damaged, "damaged item is", "damaged items are") + " left out; run clkiln verify");
+  }
+  if (unsigned_items > 0) {
+    say(counted(unsigned_items, "item is", "items are") +
+        " left out, having come from elsewhere unsigned: a host signs only what it compiled");
+  }
+  return damaged + unsigned_items;
+}
+
+}  // namespace clkiln::cli

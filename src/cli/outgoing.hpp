@@ -1,0 +1,25 @@
+// What `export` and `push` have in common: which of the cache's items go, and signed by whom.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "cli/command.hpp"
+#include "remote/trust.hpp"
+
+namespace clkiln::cli {
+
+Option since_option();
+
+/// Prints the problems, and throws, if there are any: a command does not guess at keys or URLs.
+void refuse_problems(const std::vector<std::string>& problems);
+
+/// Finishes pending work, then gives `take` each entry, and each recording if `--recordings` was
+/// given, that `--since` and the rules of trust let through. Returns how many items had to stay
+/// behind, and has said why.
+std::uint64_t for_each_outgoing(const Invocation& invocation, const remote::Trust& trust,
+                                const std::function<void(const remote::Parcel&)>& take);
+
+}  // namespace clkiln::cli

@@ -1,0 +1,111 @@
+#include <vector>
+
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "cli/json.hpp"
+#include "cli/outgoing.hpp"
+#include "remote/fleet.hpp"
+
+namespace clkiln::cli {
+namespace {
+
+struct Destination {
+  remote::Remote* remote = nullptr;
+  std::uint64_t uploaded = 0;
+  std::uint64_t present = 0;
+  std::uint64_t failed = 0;
+  bool down = false;
+};
+
+bool holds_good_entry(remote::Remote& remote, const remote::Trust& trust, const base::Digest& key) {
+  try {
+    const std::optional<std::string> bytes = remote.get(key);
+    if (bytes) remote::unpack_entry(trust.open(*bytes, key));
+    return bytes.has_value();
+  } catch (const remote::Rejection&) {
+    return false;
+  } catch (const remote::Failure& failure) {
+    // A host may be allowed to write what it may not read.
+    using Kind = remote::Failure::Kind;
+    if (failure.kind() != Kind::kDenied && failure.kind() != Kind::kRefused) throw;
+    return false;
+  }
+}
+
+void push_to(Destination& destination, const remote::Parcel& parcel, const remote::Trust& trust,
+             bool replace) {
+  try {
+    if (destination.down) {
+      ++destination.failed;
+    } else if (!replace && holds_good_entry(*destination.remote, trust, parcel.key)) {
+      ++destination.present;
+    } else {
+      destination.remote->put(parcel.key, encode_parcel(parcel));
+      ++destination.uploaded;
+    }
+  } catch (const remote::Failure& failure) {
+    destination.down = failure.kind() != remote::Failure::Kind::kRefused;
+    if (++destination.failed == 1 || destination.down) say(failure.what());
+  }
+}
+
+void report_push(const std::vector<Destination>& destinations, std::uint64_t left_out,
+                 bool as_json) {
+  Json remotes = Json::array();
+  std::string text;
+  for (const Destination& destination : destinations) {
+    const std::string& name = destination.remote->address().name;
+    remotes.push_back({{"remote", name},
+                       {"uploaded", destination.uploaded},
+                       {"present", destination.present},
+                       {"failed", destination.failed}});
+    text += base::concat(base::printable(name), ": ", std::to_string(destination.uploaded),
+                         " uploaded, ", std::to_string(destination.present), " already there, ",
+                         std::to_string(destination.failed), " failed.\n");
+  }
+  if (as_json) return print_json({{"remotes", remotes}, {"left_out", left_out}});
+  print(text);
+}
+
+int push_cache(const Invocation& invocation) {
+  const base::Settings& settings = invocation.settings.values;
+  remote::Fleet fleet(settings, store::Folder(settings.dir, false), remote::Remote::Rest::kIgnore);
+  refuse_problems(fleet.problems);
+  std::vector<Destination> destinations;
+  for (remote::Remote& remote : fleet.remotes) {
+    if (!remote.address().read_only) destinations.push_back({&remote});
+  }
+  if (destinations.empty()) {
+    throw std::runtime_error(
+        "there is nowhere to push to; set remote to a URL that is not read-only");
+  }
+  if (!fleet.trust.uploads()) {
+    throw std::runtime_error("this host cannot sign; set signing_key, or turn on trust_remote");
+  }
+
+  const std::uint64_t left_out =
+      for_each_outgoing(invocation, fleet.trust, [&](const auto& parcel) {
+        for (Destination& destination : destinations) {
+          push_to(destination, parcel, fleet.trust, settings.mode == base::Mode::kRecache);
+        }
+      });
+  report_push(destinations, left_out, invocation.has("--json"));
+  const bool failed = std::ranges::any_of(destinations, [](const auto& d) { return d.failed > 0; });
+  return failed ? kFailure : kSuccess;
+}
+
+}  // namespace
+
+Command push_command() {
+  return {.name = "push",
+          .summary = "Upload the local cache to the remotes",
+          .description =
+              "Fills each remote that is not read-only with the entries that it lacks, or holds in "
+              "a form that this host would reject. With --mode recache it replaces the others too. "
+              "New compiles are uploaded without this command.",
+          .examples = {"clkiln push --remote redis://cache.example --signing-key fleet.key"},
+          .options = {since_option(), json_option()},
+          .run = push_cache};
+}
+
+}  // namespace clkiln::cli

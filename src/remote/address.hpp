@@ -1,0 +1,48 @@
+// What one URL of the `remote` setting means.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/environment.hpp"
+#include "base/time.hpp"
+
+namespace clkiln::remote {
+
+enum class Protocol { kRedis, kHttp, kS3, kFolder };
+
+struct Address {
+  Protocol protocol = Protocol::kFolder;
+  std::string name;  ///< The URL without its secrets, for messages.
+  /// The server's host; the URL below which entries lie; or the path of a folder or socket.
+  std::string location;
+  int port = 0;  ///< Of Redis; zero for a Unix socket.
+  unsigned database = 0;
+
+  bool read_only = false;
+  base::Duration timeout = std::chrono::seconds(1);
+  base::Duration expiry{};  ///< Zero for none.
+  std::string ca_file;
+  std::string region;
+
+  std::string user;  ///< For S3 these three are the key's id, its secret and the session token.
+  std::string password;
+  std::string token;
+
+  /// The same for two addresses that lead to the same entries, whatever their credentials.
+  [[nodiscard]] std::string place() const;
+};
+
+/// `environment` supplies the AWS_* variables and the certificates' file. Throws
+/// std::invalid_argument, whose message holds no secret.
+Address parse_address(std::string_view url, const base::Environment& environment);
+
+struct Addresses {
+  std::vector<Address> usable;
+  std::vector<std::string> problems;  ///< One for each URL that was passed over.
+};
+
+Addresses parse_addresses(std::string_view setting, const base::Environment& environment);
+
+}  // namespace clkiln::remote

@@ -1,0 +1,76 @@
+// What each kind of server must do: hold bytes under a name. They know nothing of entries or trust.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "base/time.hpp"
+#include "remote/address.hpp"
+#include "remote/allowance.hpp"
+
+namespace clkiln::remote {
+
+/// A longer reply is cut off, and a larger entry is not uploaded.
+inline constexpr std::size_t kMaxObjectSize = std::size_t{128} << 20;
+
+class Failure : public std::runtime_error {
+ public:
+  enum class Kind {
+    kTimeout,
+    kBroken,   ///< No connection, a lost one, a server's fault, or a senseless reply.
+    kDenied,   ///< The server wants other credentials.
+    kRefused,  ///< The server is well, and said no to this request.
+    kResting,  ///< It was not asked, because it failed a short while ago.
+  };
+
+  Failure(Kind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+  static Failure timeout() { return {Kind::kTimeout, "it did not answer in time"}; }
+  static Failure oversized() { return {Kind::kRefused, "it sent more than 128 MiB"}; }
+
+  [[nodiscard]] Kind kind() const { return kind_; }
+
+ private:
+  Kind kind_;
+};
+
+/// Names that one host at a time can hold, and that fall free by themselves.
+class Leases {
+ public:
+  virtual ~Leases() = default;
+
+  /// Whether it was free.
+  virtual bool take(const std::string& name, const std::string& holder, base::Duration term,
+                    Allowance& allowance) = 0;
+  /// Makes it end `term` from now, which may be zero, if `holder` still has it.
+  virtual void set_term(const std::string& name, const std::string& holder, base::Duration term,
+                        Allowance& allowance) = 0;
+  /// Nothing if it is free.
+  virtual std::optional<base::Duration> time_left(const std::string& name,
+                                                  Allowance& allowance) = 0;
+};
+
+/// One connection, opened on first use, for one thread at a time. Names are hex digits. Methods
+/// throw Failure or std::system_error, with no secret in the message; the object is then of no
+/// more use. They give up when the allowance is spent, unless the system holds them in a call.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// Nothing if there is none.
+  virtual std::optional<std::string> get(const std::string& name, Allowance& allowance) = 0;
+  /// Replaces what is there. Readers never see a part.
+  virtual void put(const std::string& name, std::string_view bytes, Allowance& allowance) = 0;
+  /// Null if the server has none.
+  virtual Leases* leases() { return nullptr; }
+};
+
+std::unique_ptr<Backend> make_redis_backend(const Address& address);
+/// For HTTP and S3. Throws std::runtime_error if libcurl is not installed.
+std::unique_ptr<Backend> make_http_backend(const Address& address);
+std::unique_ptr<Backend> make_folder_backend(const Address& address);
+
+}  // namespace clkiln::remote

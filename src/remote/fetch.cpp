@@ -1,0 +1,116 @@
+#include "remote/fetch.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "store/journal.hpp"
+
+namespace clkiln::remote {
+namespace {
+
+using namespace std::chrono_literals;
+using ReplyKind = engine::FetchReply::Kind;
+
+/// A holder that finishes ends its lease early. So one that was last seen with no more than this
+/// left has run out: its holder is dead, and no entry is coming.
+constexpr base::Duration kDyingLease = 1s;
+constexpr base::Duration kLongestPoll = kDyingLease / 2;
+
+}  // namespace
+
+engine::FetchReply Fetch::run() {
+  if (!fleet_.problems.empty()) {
+    note_miss(fleet_.trust.reads() ? store::misses::kRemoteFailed : store::misses::kNoTrust,
+              fleet_.problems.front());
+  }
+  if (!fleet_.trust.reads() || search()) return std::move(reply_);
+
+  choose_lease_remote();
+  if (lease_remote_ == nullptr) return std::move(reply_);
+  try {
+    const Turn turn = await_turn();
+    // Even with the lease in hand: its last holder may have finished just after the first search.
+    const bool found = turn != Turn::kNobody && try_remote(*lease_remote_);
+    if (turn == Turn::kMine && !found) reply_.kind = ReplyKind::kLeased;
+    if (turn == Turn::kMine && found) release_lease();
+  } catch (const Failure& failure) {
+    note_failure(*lease_remote_, failure);
+  }
+  return std::move(reply_);
+}
+
+bool Fetch::search() {
+  return std::ranges::any_of(fleet_.remotes, [&](Remote& remote) { return try_remote(remote); });
+}
+
+bool Fetch::try_remote(Remote& remote) {
+  try {
+    const std::optional<std::string> bytes = remote.get(request_.key);
+    if (!bytes) return false;
+    Parcel parcel = fleet_.trust.open(*bytes, request_.key);
+    unpack_entry(parcel);  // So that a later remote gets its turn if this is no entry.
+    reply_.kind = ReplyKind::kHit;
+    reply_.entry = std::move(parcel.content);
+    reply_.signature = std::move(parcel.signature);
+    return true;
+  } catch (const Rejection& rejection) {
+    reply_.reason.clear();  // It says more than another remote's failure does.
+    note_miss(rejection.reason(), base::concat(remote.address().name, ": ", rejection.what()));
+  } catch (const Failure& failure) {
+    note_failure(remote, failure);
+  }
+  return false;
+}
+
+// The first Redis that this host can upload to; failing that, the first that it can watch.
+void Fetch::choose_lease_remote() {
+  if (request_.lease == engine::LeaseWish::kNone) return;
+  for (Remote& remote : fleet_.remotes) {
+    if (!remote.has_leases() || failed_.contains(&remote)) continue;
+    may_take_ = request_.lease == engine::LeaseWish::kTake && fleet_.trust.uploads() &&
+                !remote.address().read_only;
+    if (may_take_ || lease_remote_ == nullptr) lease_remote_ = &remote;
+    if (may_take_) return;
+  }
+}
+
+// Waits for one holder that finishes, not for a row of them: if that one left no entry, the build
+// fails or cannot be shared, and taking turns would only make the fleet slower.
+Fetch::Turn Fetch::await_turn() {
+  const base::Stopwatch waited;
+  for (;;) {
+    if (may_take_ && lease_remote_->take_lease(request_.key, holder_, kLeaseTerm)) {
+      return Turn::kMine;
+    }
+    std::optional<base::Duration> last_seen;
+    while (const auto left = lease_remote_->lease_time_left(request_.key)) {
+      if (cancelled_ || waited.elapsed() >= request_.patience) return Turn::kNobody;
+      last_seen = left;
+      base::sleep_for(std::clamp<base::Duration>(waited.elapsed() / 8, 10ms, kLongestPoll));
+    }
+    if (!last_seen) return may_take_ ? Turn::kOthersDone : Turn::kNobody;
+    if (*last_seen > kDyingLease || !may_take_) return Turn::kOthersDone;
+  }
+}
+
+void Fetch::abandon_lease() {
+  set_lease_term(kDyingLease);
+}
+
+void Fetch::set_lease_term(base::Duration term) {
+  lease_remote_->set_lease_term(request_.key, holder_, term);
+}
+
+void Fetch::note_miss(std::string_view reason, const std::string& detail) {
+  if (!reply_.reason.empty()) return;
+  reply_.reason = reason;
+  reply_.detail = detail;
+}
+
+void Fetch::note_failure(const Remote& remote, const Failure& failure) {
+  failed_.insert(&remote);
+  note_miss(store::misses::kRemoteFailed, failure.what());
+  if (failure.kind() != Failure::Kind::kResting) reply_.errors.emplace_back(failure.what());
+}
+
+}  // namespace clkiln::remote

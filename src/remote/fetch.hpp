@@ -1,0 +1,54 @@
+// Looking for one key on the remotes, and sharing its compile with the fleet.
+#pragma once
+
+#include <atomic>
+#include <set>
+#include <string>
+
+#include "engine/remote_messages.hpp"
+#include "remote/fleet.hpp"
+
+namespace clkiln::remote {
+
+/// A lease runs out this long after its holder last renewed it.
+inline constexpr base::Duration kLeaseTerm = std::chrono::seconds(5);
+inline constexpr base::Duration kLeaseRenewal = std::chrono::seconds(1);
+
+class Fetch {
+ public:
+  Fetch(Fleet& fleet, engine::FetchRequest request) : fleet_(fleet), request_(std::move(request)) {}
+
+  /// Every fault of a remote is a miss.
+  engine::FetchReply run();
+  /// From any thread: ends a wait for another host.
+  void cancel() { cancelled_ = true; }
+
+  // These are for after a reply of kLeased, and throw Failure.
+  void renew_lease() { set_lease_term(kLeaseTerm); }
+  /// Those who wait go on, each by itself.
+  void release_lease() { set_lease_term({}); }
+  /// One of those who wait takes it over.
+  void abandon_lease();
+
+ private:
+  enum class Turn { kMine, kOthersDone, kNobody };
+
+  bool search();
+  bool try_remote(Remote& remote);
+  void choose_lease_remote();
+  Turn await_turn();
+  void note_miss(std::string_view reason, const std::string& detail);
+  void note_failure(const Remote& remote, const Failure& failure);
+  void set_lease_term(base::Duration term);
+
+  Fleet& fleet_;
+  engine::FetchRequest request_;
+  engine::FetchReply reply_;
+  std::set<const Remote*> failed_;
+  Remote* lease_remote_ = nullptr;
+  bool may_take_ = false;
+  std::string holder_ = base::unique_id();
+  std::atomic<bool> cancelled_ = false;
+};
+
+}  // namespace clkiln::remote

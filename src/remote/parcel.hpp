@@ -1,0 +1,28 @@
+// What leaves a host: an entry or a recording, with its name and its signature. A remote holds one
+// under each key, and a bundle is a row of them. docs/formats.md gives the layout.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/digest.hpp"
+
+namespace clkiln::remote {
+
+struct Parcel {
+  enum class Kind { kEntry, kRecording };
+
+  Kind kind = Kind::kEntry;
+  base::Digest key{};
+  std::string content;
+  std::string signature;  ///< Empty if it is unsigned.
+
+  /// What the signature is of. It covers the kind and the key, so that neither can be swapped.
+  [[nodiscard]] std::string signed_message() const;
+};
+
+std::string encode_parcel(const Parcel& parcel);
+/// Throws base::FormatError. Checks no signature.
+Parcel decode_parcel(std::string_view bytes);
+
+}  // namespace clkiln::remote

@@ -1,0 +1,167 @@
+#include "remote/remote.hpp"
+
+#include <future>
+#include <thread>
+
+#include "base/bytes.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "base/values.hpp"
+
+namespace clkiln::remote {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A remote rests this many times as long as its failure took, so one that stays mute takes a
+/// sixtieth of a host's time.
+constexpr int kRestFactor = 60;
+constexpr base::Duration kLongestRest = 10min;
+/// Uploads hold up no build, and a server may take its time to store one.
+constexpr int kUploadTimeouts = 2;
+/// For a back end to notice by itself that its time is up.
+constexpr base::Duration kGrace = 50ms;
+
+constexpr base::Format kRestFormat{"CLKILN-Z", 1};
+constexpr std::size_t kMaxRestSize = 64 << 10;
+
+std::string encode_rest(base::Time until, std::string_view why) {
+  return base::seal(kRestFormat,
+                    base::Writer().number(until.time_since_epoch().count()).text(why).bytes());
+}
+
+/// Why the remote rests, if it still does.
+std::optional<std::string> reason_to_rest(std::string_view bytes) {
+  if (bytes.empty()) return std::nullopt;
+  base::Reader reader(base::unseal(kRestFormat, bytes));
+  const base::Time until{reader.duration()};
+  const base::Time now = base::now();
+  if (until <= now || until > now + kLongestRest)
+    return std::nullopt;  // Or the clock was set back.
+  return base::concat("it is left alone for ", base::rounded_duration(until - now), " more, since ",
+                      reader.text());
+}
+
+}  // namespace
+
+Remote::Remote(Address address, const store::Folder& folder, Rest rest)
+    : address_(std::move(address)),
+      folder_(folder),
+      rest_path_(folder.path("rests/" + base::to_hex(base::digest_of(address_.place())))),
+      rest_(rest) {}
+
+// The work runs on a thread that can be left behind, because nothing interrupts a name lookup or
+// a read from a network folder whose server has gone.
+template <class Work>
+auto Remote::call(Direction direction, Work work) {
+  refuse_while_resting();
+  std::unique_ptr<Backend> backend = take_backend();
+  const auto allowance = std::make_shared<Allowance>(
+      address_.timeout * (direction == Direction::kWrite ? kUploadTimeouts : 1));
+  std::packaged_task task(
+      [backend = std::move(backend), allowance, work = std::move(work)]() mutable {
+        auto result = work(*backend, *allowance);
+        return std::pair(std::move(result), std::move(backend));
+      });
+  auto future = task.get_future();
+  try {
+    std::thread(std::move(task)).detach();
+    while (future.wait_for(allowance->left() + kGrace) != std::future_status::ready) {
+      if (allowance->spent()) throw Failure::timeout();
+    }
+    auto [result, returned] = future.get();
+    if (rest_ == Rest::kIgnore && folder_.writable()) base::remove_file(rest_path_);
+    const std::lock_guard lock(mutex_);
+    idle_.push_back(std::move(returned));
+    return std::move(result);
+  } catch (const std::exception& error) {
+    fail(error, direction, allowance->elapsed());
+  }
+}
+
+std::unique_ptr<Backend> Remote::take_backend() {
+  if (const std::lock_guard lock(mutex_); !idle_.empty()) {
+    std::unique_ptr<Backend> backend = std::move(idle_.back());
+    idle_.pop_back();
+    return backend;
+  }
+  if (address_.protocol == Protocol::kRedis) return make_redis_backend(address_);
+  if (address_.protocol == Protocol::kFolder) return make_folder_backend(address_);
+  try {
+    return make_http_backend(address_);
+  } catch (const std::runtime_error& error) {
+    fail(error, Direction::kRead, {});
+  }
+}
+
+void Remote::fail(const std::exception& error, Direction direction, base::Duration cost) {
+  const auto* failure = dynamic_cast<const Failure*>(&error);
+  const Failure::Kind kind = failure != nullptr ? failure->kind() : Failure::Kind::kBroken;
+  // A prompt failure may concern only this entry, or only this user's credentials; and a server
+  // that takes no uploads may still be read.
+  const bool rests = kind == Failure::Kind::kTimeout ||
+                     (direction == Direction::kRead && cost > address_.timeout / 10);
+  if (rests) {
+    const std::string rest =
+        encode_rest(base::now() + std::min(cost * kRestFactor, kLongestRest), error.what());
+    try {
+      if (folder_.writable()) folder_.write(rest_path_, rest);
+    } catch (const std::exception&) {
+      // Other processes will find out for themselves.
+    }
+    const std::lock_guard lock(mutex_);
+    own_rest_ = rest;
+  }
+  throw Failure(kind, base::concat(address_.name, ": ", error.what()));
+}
+
+void Remote::refuse_while_resting() {
+  std::optional<std::string> reason;
+  try {
+    if (rest_ == Rest::kRespect && folder_.readable()) {
+      reason = reason_to_rest(base::read_file(rest_path_, kMaxRestSize).value_or(""));
+    }
+  } catch (const std::exception&) {
+    // A damaged note is no reason to rest.
+  }
+  if (const std::lock_guard lock(mutex_); !reason) reason = reason_to_rest(own_rest_);
+  if (reason) throw Failure(Failure::Kind::kResting, base::concat(address_.name, ": ", *reason));
+}
+
+std::optional<std::string> Remote::get(const base::Digest& key) {
+  return call(Direction::kRead, [key](Backend& backend, Allowance& allowance) {
+    return backend.get(base::to_hex(key), allowance);
+  });
+}
+
+void Remote::put(const base::Digest& key, std::string bytes) {
+  call(Direction::kWrite, [key, bytes = std::move(bytes)](Backend& backend, Allowance& allowance) {
+    if (bytes.size() > kMaxObjectSize) {
+      throw Failure(Failure::Kind::kRefused, "an entry of more than 128 MiB is not shared");
+    }
+    backend.put(base::to_hex(key), bytes, allowance);
+    return true;
+  });
+}
+
+bool Remote::take_lease(const base::Digest& key, const std::string& holder, base::Duration term) {
+  return call(Direction::kRead, [=](Backend& backend, Allowance& allowance) {
+    return backend.leases()->take(base::to_hex(key), holder, term, allowance);
+  });
+}
+
+void Remote::set_lease_term(const base::Digest& key, const std::string& holder,
+                            base::Duration term) {
+  call(Direction::kRead, [=](Backend& backend, Allowance& allowance) {
+    backend.leases()->set_term(base::to_hex(key), holder, term, allowance);
+    return true;
+  });
+}
+
+std::optional<base::Duration> Remote::lease_time_left(const base::Digest& key) {
+  return call(Direction::kRead, [key](Backend& backend, Allowance& allowance) {
+    return backend.leases()->time_left(base::to_hex(key), allowance);
+  });
+}
+
+}  // namespace clkiln::remote

@@ -1,0 +1,123 @@
+#include "remote/trust.hpp"
+
+#include <algorithm>
+
+#include "base/bytes.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "store/journal.hpp"
+
+namespace clkiln::remote {
+namespace {
+
+namespace misses = store::misses;
+
+std::string read_key_file(const std::string& path) {
+  constexpr std::size_t kMaxKeyFileSize = 4 << 20;
+  constexpr std::uint32_t kAnyoneWrites = 0002;
+  const base::File file = base::File::open(path, base::File::Access::kRead);
+  if (!file) throw std::runtime_error("there is no such file; clkiln keygen makes keys");
+  std::string text = file.read_all(kMaxKeyFileSize);
+  if ((file.info().permissions & kAnyoneWrites) != 0) {
+    throw std::runtime_error("anybody can change it; run chmod o-w on it");
+  }
+  return text;
+}
+
+/// The entry as the host that compiled it encoded it.
+std::string as_first_encoded(store::Entry entry) {
+  entry.compiled_here = true;
+  entry.signature.clear();
+  return store::encode_entry(entry);
+}
+
+}  // namespace
+
+Trust::Trust(const base::Settings& settings) : takes_unsigned_(settings.trust_remote) {
+  const auto note = [&](std::string_view setting, std::string_view path, std::string_view what) {
+    problems_.push_back(base::concat(setting, ": ", path, ": ", what));
+  };
+  try {
+    if (!settings.trusted_keys.empty()) {
+      PublicKeys parsed = parse_public_keys(read_key_file(settings.trusted_keys));
+      if (parsed.keys.empty() && parsed.problems.empty()) {
+        parsed.problems.emplace_back("it holds no key; add the line of a .pub file");
+      }
+      for (const auto& problem : parsed.problems)
+        note("trusted_keys", settings.trusted_keys, problem);
+      trusted_ = std::move(parsed.keys);
+    }
+  } catch (const std::exception& error) {
+    note("trusted_keys", settings.trusted_keys, error.what());
+  }
+  try {
+    if (!settings.signing_key.empty()) {
+      signing_key_ = SigningKey::parse(read_key_file(settings.signing_key));
+      trusted_.push_back(signing_key_->public_key());
+    }
+  } catch (const std::exception& error) {
+    note("signing_key", settings.signing_key, error.what());
+  }
+}
+
+Parcel Trust::open(std::string_view bytes, std::optional<base::Digest> key) const {
+  Parcel parcel;
+  try {
+    parcel = decode_parcel(bytes);
+  } catch (const base::FormatError& error) {
+    throw Rejection(misses::kAltered, error.what());
+  }
+  if (key && (parcel.key != *key || parcel.kind != Parcel::Kind::kEntry)) {
+    throw Rejection(misses::kRenamed, "it was made for the key " + base::to_hex(parcel.key));
+  }
+  if (parcel.signature.empty()) {
+    if (takes_unsigned_) return parcel;
+    throw Rejection(misses::kUnsigned, "it is not signed; give its writer a signing_key");
+  }
+  if (!is_valid_signature(parcel.signature, parcel.signed_message())) {
+    throw Rejection(misses::kAltered, "it was changed after it was signed");
+  }
+  const PublicKey signer = signer_of(parcel.signature);
+  if (takes_unsigned_ || std::ranges::count(trusted_, signer) > 0) return parcel;
+  throw Rejection(misses::kStranger, base::concat("it is signed by ", base::to_hex(signer),
+                                                  ", which is not in trusted_keys"));
+}
+
+void Trust::sign(Parcel& parcel) const {
+  if (signing_key_) parcel.signature = signing_key_->sign(parcel.signed_message());
+}
+
+bool Trust::may_send(const Parcel& parcel) const {
+  return !parcel.signature.empty() || takes_unsigned_ || !signs();
+}
+
+Parcel Trust::pack(const store::Entry& entry) const {
+  Parcel parcel{Parcel::Kind::kEntry, entry.key.digest, as_first_encoded(entry)};
+  if (entry.compiled_here) {
+    sign(parcel);
+    return parcel;
+  }
+  if (entry.signature.empty()) return parcel;
+  if (!is_valid_signature(entry.signature, parcel.signed_message())) {
+    store::Entry received = entry;  // This host may have added machine code since.
+    received.machine_code = {};
+    parcel.content = as_first_encoded(std::move(received));
+    if (!is_valid_signature(entry.signature, parcel.signed_message())) return parcel;
+  }
+  parcel.signature = entry.signature;
+  return parcel;
+}
+
+store::Entry unpack_entry(const Parcel& parcel) {
+  try {
+    store::Entry entry = store::decode_entry(parcel.content, parcel.key);
+    if (entry.binary.empty()) throw base::FormatError("it holds no binary");
+    entry.compiled_here = false;
+    entry.signature = parcel.signature;
+    return entry;
+  } catch (const base::FormatError& error) {
+    throw Rejection(misses::kAltered, error.what());
+  }
+}
+
+}  // namespace clkiln::remote

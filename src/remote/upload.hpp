@@ -1,0 +1,47 @@
+// The helper's upload chore. A task names its owner's remotes and signing key, but holds no
+// credentials: those must come from the settings of the process that does it.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/tiers.hpp"
+#include "remote/remote.hpp"
+
+namespace clkiln::remote {
+
+/// For one pass over the queue: a remote that has failed is not tried again.
+class Uploader {
+ public:
+  enum class Outcome {
+    kDone,  ///< Or dropped, with an error in the journal, because it can never be done.
+    kBusy,  ///< Another process is at it.
+    kLeft,  ///< Still queued: a remote is down, or this process lacks its credentials.
+  };
+
+  Uploader(const engine::Tiers& tiers, Remote::Rest rest);
+
+  /// Waits up to `patience` for another process that has the task. Never throws for a bad task.
+  Outcome upload(const base::Digest& key, base::Duration patience = {});
+
+  /// Why tasks were left or dropped, each said once.
+  [[nodiscard]] const std::set<std::string>& problems() const { return problems_; }
+
+ private:
+  Outcome work(const store::Task& task);
+  /// Whether nothing is left to do for this URL.
+  bool send(const store::Task& task, std::string_view url, const std::string& bytes);
+  Remote* remote_for(const store::Task& task, std::string_view url);
+  void report(const store::Task& task, const std::string& problem);
+
+  const engine::Tiers& tiers_;
+  Remote::Rest rest_;
+  std::vector<Address> own_;
+  std::map<std::string, Remote> remotes_;  // By place.
+  std::set<const Remote*> down_;
+  std::set<std::string> problems_;
+};
+
+}  // namespace clkiln::remote
