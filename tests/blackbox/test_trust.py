@@ -1,0 +1,227 @@
+"""Keys, signatures and bundles, and the commands for CI."""
+
+import os
+import time
+
+import pytest
+from harness import POSE_AS_POCL, kernel
+from harness.fleet import Fleet, logged, patient
+
+THREE = ["programs=3", "build=kernel.cl"]
+
+
+@pytest.fixture
+def fleet(box):
+    return Fleet(box, patient(f"file://{box.root}/shared"))
+
+
+@pytest.fixture
+def offline(box):
+    """Machines with keys and no remote."""
+    return Fleet(box, "")
+
+
+def shared_files(fleet):
+    return sorted(fleet.box.root.glob("shared/*/*"), key=lambda path: path.stat().st_mtime_ns)
+
+
+def flip_a_bit(path, position):
+    content = bytearray(path.read_bytes())
+    content[position] ^= 1
+    path.write_bytes(content)
+
+
+def stranger(fleet):
+    machine = fleet.machine()
+    machine.clkiln("keygen", "own.key")
+    machine.env["CLKILN_SIGNING_KEY"] = machine.work / "own.key"
+    return machine
+
+
+def test_keygen_makes_a_private_key_and_never_replaces_one(box):
+    run = box.clkiln("keygen", "keys/my key", umask=0o022)
+    secret, public = box.work / "keys/my key", box.work / "keys/my key.pub"
+    assert [path.stat().st_mode & 0o777 for path in (secret, public)] == [0o600, 0o644]
+    before = secret.read_text()
+    assert before.split()[1] not in run.stdout + run.stderr + public.read_text()
+    assert "exists" in box.clkiln("keygen", secret, status=1).stderr
+    assert secret.read_text() == before
+
+
+@pytest.mark.parametrize(
+    "reason", ["unsigned-entry", "untrusted-signer", "altered-entry", "renamed-entry"]
+)
+def test_bad_entry_is_a_miss_with_its_reason_and_a_writer_replaces_it(fleet, reason):
+    if reason == "unsigned-entry":
+        fleet.machine(CLKILN_TRUST_REMOTE=1).probe()
+    elif reason == "untrusted-signer":
+        stranger(fleet).probe()
+    else:
+        fleet.writer().probe()
+        [entry] = shared_files(fleet)
+        if reason == "altered-entry":
+            flip_a_bit(entry, -100)
+        else:
+            fleet.writer().probe("variant=1", "build=kernel.cl")
+            [other] = set(shared_files(fleet)) - {entry}
+            other.replace(entry)
+    writer = fleet.writer()
+    compiles, log = logged(writer)
+    assert (compiles, writer.runs[-1].loads, reason in log) == (1, 0, True), log
+    assert fleet.reader().probe().compiles == 0
+
+
+def test_trust_remote_takes_unsigned_entries_and_those_of_strangers(fleet):
+    fleet.machine(CLKILN_TRUST_REMOTE=1).probe()
+    stranger(fleet).probe(*THREE)
+    fleet.machine(CLKILN_TRUST_REMOTE=1, CLKILN_MODE="recache").probe()
+    assert fleet.machine(CLKILN_TRUST_REMOTE=1).probe(*THREE).compiles == 0
+
+
+def test_remote_with_no_trust_setting_is_not_used_and_the_user_is_told(fleet):
+    fleet.writer().probe()
+    machine = fleet.machine()
+    compiles, log = logged(machine, *THREE)
+    assert (compiles, "remote-not-trusted" in log, len(shared_files(fleet))) == (3, True, 1)
+    assert "trusted_keys" in machine.runs[-1].stderr
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "complaint"),
+    [
+        ("CLKILN_TRUSTED_KEYS", "nowhere.pub", "no such file"),
+        ("CLKILN_TRUSTED_KEYS", "kernel.cl", "not a public key"),
+        ("CLKILN_REMOTE", "redsi://:s3cr3t@127.0.0.1", "scheme"),
+        ("CLKILN_REMOTE", "file:///shared?readonyl", "did you mean read-only"),
+    ],
+)
+def test_bad_key_or_url_is_named_and_fails_no_build(fleet, variable, value, complaint):
+    compiles, log = logged(fleet.reader(**{variable: value}))
+    assert (compiles, complaint in log, "s3cr3t" in log) == (1, True, False), log
+
+
+def test_credentials_are_refused_on_the_command_line(box):
+    for url in ("redis://:s3cr3t@127.0.0.1:1", "http://127.0.0.1:1?token=s3cr3t"):
+        run = box.clkiln("run", "--remote", url, "--", "true", status=2)
+        assert ("CLKILN_REMOTE" in run.stderr, "s3cr3t" in run.stderr) == (True, False)
+
+
+def test_bundle_carries_pending_captures_to_a_machine_with_no_network(offline, box):
+    bundle = box.work / "my kernels.bundle"
+    writer = offline.writer(**POSE_AS_POCL, CLKILN_HELPER="/bin/true")
+    cold = writer.probe(*THREE, flags=["--no-wait"])
+    assert writer.clkiln("export", "--json", bundle).json()["entries"] == 3
+    reader = offline.reader(**POSE_AS_POCL)
+    before = set(reader.root.rglob("*"))
+    imports = [reader.clkiln("import", "--json", bundle).json() for _ in range(2)]
+    assert [(done["entries"], done["present"]) for done in imports] == [(3, 0), (0, 3)]
+    written = [path for path in set(reader.root.rglob("*")) - before if path.is_file()]
+    assert all(reader.cache in path.parents for path in written)
+    warm = reader.probe(*THREE)
+    assert (warm.compiles, warm.reports) == (0, cold.reports)
+
+
+def test_export_can_be_limited_to_what_was_used_lately(offline):
+    writer = offline.writer()
+    writer.probe(*THREE)
+    for entry in writer.cache.glob("v1/*/*.entry"):
+        os.utime(entry, (time.time() - 7200,) * 2)
+    writer.probe()
+    for since, entries in [
+        ("1h", 1),
+        ("3 hours", 3),
+        (f"@{time.time() - 3600}", 1),
+        ("2001-01-01", 3),
+    ]:
+        assert writer.clkiln("export", "--json", "--since", since, "b").json()["entries"] == entries
+    assert "not a time" in writer.clkiln("export", "--since", "then", "c", status=2).stderr
+    assert sorted(path.name for path in writer.work.iterdir()) == ["b", "kernel.cl"]
+
+
+def test_import_keeps_the_good_entries_of_a_damaged_bundle_and_fails(offline, box):
+    writer = offline.writer()
+    writer.probe(*THREE)
+    bundle = box.work / "bundle"
+    writer.clkiln("export", bundle)
+    whole = bundle.read_bytes()
+    flip_a_bit(bundle, len(whole) // 2)
+    for content, kept in [(bundle.read_bytes(), 2), (whole[:-100], 2), (b"", 0), (b"text" * 9, 0)]:
+        bundle.write_bytes(content)
+        reader = offline.reader()
+        assert str(bundle) in reader.clkiln("import", bundle, status=1).stderr
+        assert reader.stats()["entries"] == kept
+
+
+def test_import_needs_a_trusted_signature_or_trust_remote(offline, box):
+    for writer, complaint in [
+        (stranger(offline), "trusted_keys"),
+        (offline.machine(), "not signed"),
+    ]:
+        writer.probe()
+        writer.clkiln("export", box.work / "bundle")
+        for reader, why in [(offline.reader(), complaint), (offline.machine(), "trust_remote")]:
+            assert why in reader.clkiln("import", box.work / "bundle", status=1).stderr
+            assert reader.stats()["entries"] == 0
+        reader.clkiln("import", "--trust-remote", box.work / "bundle")
+        assert reader.probe().compiles == 0
+
+
+def test_host_passes_on_what_it_fetched_under_the_first_signature_only(fleet, box):
+    fleet.writer().probe()
+    fleet.machine(CLKILN_TRUST_REMOTE=1).probe("variant=1", "build=kernel.cl")
+    middle = stranger(fleet)
+    assert middle.probe(*THREE, env={"CLKILN_TRUST_REMOTE": 1}).compiles == 1
+    done = middle.clkiln("export", "--json", box.work / "bundle").json()
+    assert (done["entries"], done["left_out"]) == (2, 1)
+
+    for key, variant in [(f"{fleet.key}.pub", 0), (middle.work / "own.key.pub", 2)]:
+        reader = fleet.reader(CLKILN_REMOTE="", CLKILN_TRUSTED_KEYS=key)
+        assert (
+            reader.clkiln("import", "--json", box.work / "bundle", status=1).json()["entries"] == 1
+        )
+        assert reader.probe(f"variant={variant}", "build=kernel.cl").compiles == 0
+
+
+def test_recordings_travel_only_when_asked_for_and_keep_their_signature(offline, box):
+    def carried(source, reader, *flags, status=0):
+        source.clkiln("export", *flags, box.work / "bundle")
+        return reader.clkiln("import", "--json", box.work / "bundle", status=status).json()[
+            "recordings"
+        ]
+
+    writer = offline.writer(CLKILN_RECORD=1)
+    writer.probe()
+    middle = stranger(offline)
+    middle.env["CLKILN_TRUSTED_KEYS"] = f"{offline.key}.pub"
+    assert carried(writer, middle) == 0
+    assert carried(writer, middle, "--recordings") == 1
+    assert carried(middle, offline.reader(), "--recordings") == 1
+    trusts_middle = offline.reader(CLKILN_TRUSTED_KEYS=middle.work / "own.key.pub")
+    assert carried(middle, trusts_middle, "--recordings", status=1) == 0
+
+
+@pytest.mark.parametrize("mode", ["on", "read-only"])
+def test_fail_on_miss_fails_a_run_that_compiled_and_keeps_the_commands_own_failure(box, mode):
+    how = {"flags": ["--fail-on-miss"], "env": {"CLKILN_MODE": mode}}
+    missed = box.probe(**how, status=1)
+    assert missed.results
+    assert "1 build missed" in missed.stderr
+    box.probe()
+    assert box.probe(**how).stderr == ""
+    box.run("sh", "-c", "exit 7", **how, status=7)
+    box.write("dated.cl", kernel(before="// __DATE__\nconstant char date[] = __DATE__;"))
+    assert box.probe("build=dated.cl", **how).compiles == 1
+    assert list((box.root / "tmp").iterdir()) == []
+
+
+def test_fingerprint_follows_the_devices_and_drivers_but_not_the_machine(box):
+    def fingerprint(machine, devices="A,B", **variables):
+        return machine.clkiln("fingerprint", env={"FAKECL_DEVICES": devices, **variables}).stdout
+
+    usual = fingerprint(box)
+    assert len(usual) == 17
+    assert fingerprint(box.another_machine(), "B,A,A") == usual
+    others = [fingerprint(box, "A"), fingerprint(box, FAKECL_DRIVER_VERSION="99")]
+    assert len({usual, *others}) == 3
+    (box.root / "vendors/driver.icd").unlink()
+    assert "no OpenCL device" in box.clkiln("fingerprint", status=1).stderr
