@@ -1,6 +1,7 @@
 // Times one build, as an application sees it, in a process that has built nothing yet.
 //
 //   bench-build source FILE OPTIONS [OUTPUT]   OUTPUT gets the program's binary
+//   bench-build second FILE OPTIONS [OUTPUT]   the same, but after a small program
 //   bench-build binary FILE OPTIONS
 //   bench-build idle                           finds the device and builds nothing
 
@@ -73,7 +74,14 @@ void save_binary(cl_program program, const char* path) {
   write_file(path, binary);
 }
 
+void build_small_program() {
+  const Session session;
+  cl_program program = create(session, "kernel void first(global int* out) { *out = 1; }", false);
+  check(clBuildProgram(program, 0, nullptr, "", nullptr, nullptr), "clBuildProgram");
+}
+
 void time_build(const std::vector<const char*>& args) {
+  if (std::string_view(args[0]) == "second") build_small_program();
   const Session session;
   const std::string content = read_file(args[1]);
   std::array<cl_kernel, 1024> kernels{};

@@ -33,6 +33,10 @@ auto timed(double& total, Function function, Args... args) {
 }
 
 void intercept() {
+  table.clCreateContext = [](auto... args) {
+    building_ms = 0;  // The builds of an earlier context only set the scene.
+    return next.clCreateContext(args...);
+  };
   table.clCreateProgramWithSource = [](auto... args) {
     from_binary = nullptr;
     return timed(building_ms, next.clCreateProgramWithSource, args...);

@@ -139,7 +139,8 @@ class Rig:
             options = "-cl-std=CL1.1" if row.name.startswith("gemm") else "-I include"
             if column.own_cache or column.floor:
                 return [self.builder, "binary", f"{column.name}.bin", options]
-            return [self.builder, "source", "program.cl", options]
+            verb = "second" if row.name == "gemm-second" else "source"
+            return [self.builder, verb, "program.cl", options]
         size = "4096" if "NVIDIA" in self.facts["platform"] else "256"
         commands: dict[str, list[str | Path]] = {
             "clblast": [self.clblast, "first"],

@@ -56,6 +56,7 @@ ROWS = {
     for row in (
         Row("small", "small kernel", "build", BUILD_COLUMNS),
         Row("gemm", "GEMM program", "build", BUILD_COLUMNS),
+        Row("gemm-second", "GEMM as a second build", "build", ("disk", "redis")),
         Row("gemm10", "ten times GEMM", "build", BUILD_COLUMNS),
         Row("headers20", "20 headers", "build", BUILD_COLUMNS),
         Row("headers200", "200 headers", "build", BUILD_COLUMNS),

@@ -52,6 +52,13 @@ def own_time_in_miss(results: Results) -> Verdict:
     return at_most("GEMM miss: at most 3% over the compile", f"{share:.2%}", share, 0.03)
 
 
+def redis_hit(results: Results) -> Verdict:
+    redis, disk = (results.get("gemm-second", column, "own_ms") for column in ("redis", "disk"))
+    more = redis.median - disk.median
+    target = "A Redis hit after the first: at most 2 ms over a disk hit"
+    return at_most(target, f"{more:+.2f} ms", more, 2, redis.spread + disk.spread)
+
+
 def whole_run(results: Results, *, row: str, full: bool) -> Verdict:
     ours, *rivals = ("disk+driver", "driver", "own+driver") if full else ("disk", "none", "own")
     best = min(
@@ -113,6 +120,7 @@ BY_PLATFORM: dict[str, list[Target]] = {
 EVERYWHERE: list[Target] = [
     own_time_in_hit,
     own_time_in_miss,
+    redis_hit,
     *(
         partial(whole_run, row=row.name, full=full)
         for row in ROWS.values()
