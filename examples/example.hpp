@@ -11,11 +11,11 @@
 
 namespace example {
 
-/// A queue on the first device of the first platform.
-inline cl::CommandQueue first_queue() {
+/// A context of the first device of the first platform.
+inline cl::Context first_context() {
   std::vector<cl::Device> devices;
   cl::Platform::get().getDevices(CL_DEVICE_TYPE_ALL, &devices);
-  return {cl::Context(devices.at(0)), devices.at(0)};
+  return {devices.at(0)};
 }
 
 /// Runs a kernel whose one argument is `values`, and returns what it made of them.

@@ -6,7 +6,8 @@
 #include "example.hpp"
 
 int main() try {
-  const cl::CommandQueue queue = example::first_queue();
+  const cl::Context context = example::first_context();
+  const cl::CommandQueue queue(context);
   clkiln::Cache cache({.backtraces = true});
   cache.set_defaults(queue(), "-DOFFSET=10", "#define TWICE(x) (2 * (x))");
 

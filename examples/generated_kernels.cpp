@@ -17,7 +17,8 @@ std::string kernel_for(const std::string& formula) {
 }  // namespace
 
 int main() try {
-  const cl::CommandQueue queue = example::first_queue();
+  const cl::Context context = example::first_context();
+  const cl::CommandQueue queue(context);
   const auto column = [&](const clkiln::Result& built) {
     return example::run<int>(queue, built.program(), "column", {1, 2, 3});
   };

@@ -37,7 +37,8 @@ clkiln::Request scal(clkiln::Precision precision) {
 
 int main() try {
   using clkiln::Precision;
-  const cl::CommandQueue queue = example::first_queue();
+  const cl::Context context = example::first_context();
+  const cl::CommandQueue queue(context);
   clkiln::Cache cache;
 
   int sources_written = 0;

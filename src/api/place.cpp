@@ -91,6 +91,13 @@ void Place::validate(const cl::Dispatch& cl) const {
   }
 }
 
+cl::Context hold(const cl::Dispatch& cl, cl_context context) {
+  require(
+      cl.clRetainContext(context) == CL_SUCCESS, CL_INVALID_CONTEXT,
+      "the driver no longer knows the context; keep a reference to it while you use its queues");
+  return {cl, context};
+}
+
 Device hold(const cl::Dispatch& cl, cl_device_id device) {
   return parent_device(cl, device) != nullptr ? Device::retain(cl, device) : Device();
 }

@@ -47,6 +47,9 @@ class Place {
 using Device =
     cl::Handle<cl_device_id, &cl::Dispatch::clRetainDevice, &cl::Dispatch::clReleaseDevice>;
 
+/// Throws Refusal.
+cl::Context hold(const cl::Dispatch& cl, cl_context context);
+
 /// Keeps a sub-device from going, and another from taking its address. A root device needs no such
 /// thing, and gets an empty handle.
 Device hold(const cl::Dispatch& cl, cl_device_id device);

@@ -56,7 +56,7 @@ bool Query::operator==(const Query& other) const {
 }
 
 KeptQuery::KeptQuery(const cl::Dispatch& cl, const Query& query)
-    : context_(cl::Context::retain(cl, query.context)),
+    : context_(hold(cl, query.context)),
       devices_(query.devices.begin(), query.devices.end()),
       defines_(defines_of(*query.request).begin(), defines_of(*query.request).end()),
       request_(*query.request),

@@ -40,7 +40,7 @@ clkiln_result::clkiln_result(std::vector<clkiln::api::Outcome> all, std::string 
         {.context = outcome.context,
          .device = outcome.device,
          .status = outcome.status,
-         .program = outcome.program ? outcome.program->get() : nullptr,
+         .program = outcome.program ? outcome.program->program.get() : nullptr,
          .log = outcome.log.c_str(),
          .offending_lines = outcome.offending_lines.c_str(),
          .origin = outcome.origin,

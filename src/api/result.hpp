@@ -12,12 +12,18 @@
 
 namespace clkiln::api {
 
+/// On some drivers a context ends with its last reference, whatever programs it still has.
+struct HeldProgram {
+  cl::Context context;
+  cl::Program program;
+};
+
 /// What came of a build on one device.
 struct Outcome {
   cl_context context = nullptr;
   cl_device_id device = nullptr;
   cl_int status = CL_SUCCESS;
-  std::shared_ptr<const cl::Program> program;  ///< Null on failure.
+  std::shared_ptr<const HeldProgram> program;  ///< Null on failure.
   std::string log;
   std::string offending_lines;
   std::string problem;  ///< One line on a failure, which names the program and the device.

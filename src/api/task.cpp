@@ -38,7 +38,8 @@ std::vector<Outcome> build_together(engine::Engine& engine, const Order& order, 
                                         .recipe = order.recipe(),
                                         .workers = workers});
   const base::Duration elapsed = stopwatch.elapsed();
-  const auto program = std::make_shared<const cl::Program>(std::move(result.built.program));
+  const auto held = std::make_shared<const HeldProgram>(
+      HeldProgram{hold(cl, order.context), std::move(result.built.program)});
 
   std::vector<Outcome> outcomes;
   for (std::size_t i = 0; i < devices.size(); ++i) {
@@ -50,13 +51,13 @@ std::vector<Outcome> build_together(engine::Engine& engine, const Order& order, 
     if (!result.entries.empty()) {
       outcome.log = result.entries[i]->log.text();
       outcome.compile_time = result.entries[i]->compile_time;
-    } else if (*program) {
+    } else if (held->program) {
       outcome.log =
-          cl::ask(cl.clGetProgramBuildInfo, program->get(), devices[i], CL_PROGRAM_BUILD_LOG)
+          cl::ask(cl.clGetProgramBuildInfo, held->program.get(), devices[i], CL_PROGRAM_BUILD_LOG)
               .text();
     }
     if (outcome.status == CL_SUCCESS) {
-      outcome.program = program;
+      outcome.program = held;
     } else {
       outcome.problem = problem_text(cl, order.name, devices[i], cl::status_name(outcome.status));
       outcome.offending_lines = offending_lines(order, outcome.log);
