@@ -20,6 +20,7 @@ class Replayer::Replay {
  public:
   Replay(Replayer& owner, const engine::Order& order, engine::Report& report)
       : tiers_(owner.tiers_),
+        remotes_(owner.remotes_),
         scratch_(owner.scratch_),
         order_(order),
         device_(owner.device_with(order.device)),
@@ -42,6 +43,9 @@ class Replayer::Replay {
     const base::FileLock lease(tiers_.folder().lock_path(base::to_hex(key.digest)),
                                tiers_.settings().lease_timeout);
     if (store::EntryPtr entry = find(recipe, key.digest)) return entry;
+    const engine::Fetched fetched =
+        remotes_.fetch(key.digest, !is_dear(recipe), tiers_.settings().lease_timeout);
+    if (fetched.found.entry) return fetched.found.entry;
 
     const Compiled compiled = compile(recipe);
     report_.verdict = engine::Verdict::kCompiled;
@@ -139,6 +143,7 @@ class Replayer::Replay {
 
   const cl::Dispatch& cl_ = cl::open_loader();
   engine::Tiers& tiers_;
+  engine::RemoteClient& remotes_;
   const std::string& scratch_;
   const engine::Order& order_;
   const Device& device_;

@@ -7,6 +7,7 @@
 #include "cl/identity.hpp"
 #include "cl/program.hpp"
 #include "engine/orders.hpp"
+#include "engine/remote_client.hpp"
 #include "engine/tiers.hpp"
 
 namespace clkiln::cli {
@@ -30,6 +31,7 @@ class Replayer {
   const Device& device_with(const base::Digest& fingerprint);
 
   engine::Tiers tiers_;
+  engine::RemoteClient remotes_{tiers_};
   std::string scratch_;
   std::map<base::Digest, Device> devices_;
 };

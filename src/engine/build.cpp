@@ -94,6 +94,11 @@ void Build::hand_to_workers() {
         (is_dear(target) && cl::own_cache_is_off(*target.identity->quirks))) {
       continue;
     }
+    // A worker asks the remotes too, but must first start a driver.
+    if (Found found = engine_.remotes().fetch(target.key.digest, false, {}).found; found.entry) {
+      target.found = std::move(found);
+      continue;
+    }
     const Report report = job_.workers->carry_out(
         {.recipe = *recipe_, .device = key::fingerprint_of(*target.identity)});
     if (report.verdict == Verdict::kCrashed || report.verdict == Verdict::kTimedOut) {

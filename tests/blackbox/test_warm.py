@@ -6,6 +6,7 @@ import signal
 
 import pytest
 from harness import POSE_AS_NVIDIA, POSE_AS_POCL, kernel, wait_until
+from harness.fleet import Fleet
 
 pytestmark = pytest.mark.quick
 
@@ -218,6 +219,39 @@ def test_warmed_entries_have_machine_code(box):
     assert len({call.pid for call in run.calls}) == 1
     assert box.probe("null-options", "build=k0.cl", "build=k1.cl").compiles == 0
     assert not any(box.driver_cache.iterdir())  # The driver had nothing to assemble.
+
+
+def test_new_entries_reach_the_remote_and_what_it_has_is_not_compiled(box):
+    fleet = Fleet(box, f"file://{box.root}/shared")
+    (box.root / "shared").mkdir()
+    assert fleet.writer().clkiln("warm", "kernel.cl").helper_compiles == 1
+    assert fleet.reader().probe("null-options", "build=kernel.cl").compiles == 0
+    reader = fleet.reader()
+    fetching = reader.clkiln("warm", "--json", "kernel.cl")
+    assert (tally(fetching), fetching.helper_compiles) == ({"cached": 1}, 0)
+    assert reader.stats()["entries"] == 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "trust", "status", "compiles"),
+    [
+        (["--recordings"], "--trusted-keys={work}/own.pub", 0, 1),
+        (["--recordings"], "--trust-remote", 0, 1),
+        (["--recordings"], "--trusted-keys={work}/stranger.pub", 1, 0),
+        (["--recordings"], "--trust-remote=false", 1, 0),
+        ([], "--trust-remote", 0, 0),
+    ],
+)
+def test_anothers_recording_is_warmed_only_if_sent_and_trusted(box, flags, trust, status, compiles):
+    for key in ("own", "stranger"):
+        box.clkiln("keygen", key)
+    box.probe(env=RECORD)
+    box.clkiln("export", "--signing-key=own", *flags, "bundle")
+    other = box.another_machine()
+    other.env.update(UPGRADED)
+    other.clkiln("import", trust.format(work=box.work), box.work / "bundle", status=status)
+    assert other.clkiln("warm").helper_compiles == compiles
+    assert other.probe().compiles == 1 - compiles
 
 
 def test_a_terminal_gets_a_progress_bar(box):
