@@ -16,8 +16,10 @@ constexpr std::string_view kHexDigits = "0123456789abcdef";
 }
 
 Digest digest_of(std::string_view bytes) {
-  // This only picks the fastest code for the processor: the digest is right without it.
-  [[maybe_unused]] static const int initialized = sodium_init();
+  // This only picks the fastest code for the processor: the digest is right without it. So
+  // nobody waits for it, and a child that is forked meanwhile finds nothing locked.
+  static std::atomic<bool> begun = false;
+  [[maybe_unused]] const int status = begun.exchange(true) ? 0 : sodium_init();
   Digest digest{};
   crypto_generichash(digest.data(), digest.size(),
                      reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), nullptr,

@@ -9,6 +9,8 @@
 
 #include "base/bytes.hpp"
 #include "base/file.hpp"
+#include "base/mutex.hpp"
+#include "base/once.hpp"
 #include "base/path.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
@@ -59,6 +61,12 @@ void read_dynamic_section(const ElfW(Dyn) * section, std::uintptr_t load_address
   }
 }
 
+/// Holds off `fork` meanwhile: a child would inherit the dynamic linker's lock, and never get it.
+int visit_libraries(int (*visit)(dl_phdr_info*, std::size_t, void*), void* data) {
+  const std::lock_guard lock(made_once([] { return Mutex(); }));
+  return dl_iterate_phdr(visit, data);
+}
+
 std::vector<Loaded> loaded_libraries() {
   std::vector<Loaded> libraries;
   const auto add = [](dl_phdr_info* info, std::size_t, void* list) {
@@ -75,7 +83,7 @@ std::vector<Loaded> loaded_libraries() {
     }
     return 0;
   };
-  dl_iterate_phdr(add, &libraries);
+  visit_libraries(add, &libraries);
   return libraries;
 }
 
@@ -150,7 +158,7 @@ std::string library_holding(const void* address) {
     }
     return wanted->path != nullptr ? 1 : 0;
   };
-  if (dl_iterate_phdr(look, &search) == 0) return {};
+  if (visit_libraries(look, &search) == 0) return {};
   return *search.path == '\0' ? program_path() : search.path;
 }
 

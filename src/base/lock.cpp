@@ -9,6 +9,7 @@
 #include <map>
 
 #include "base/mutex.hpp"
+#include "base/once.hpp"
 #include "base/process.hpp"
 #include "base/system_error.hpp"
 
@@ -21,8 +22,7 @@ using namespace std::chrono_literals;
 class Turns {
  public:
   static Turns& instance() {
-    static auto* const turns = new Turns;  // Never destroyed: other threads outlive `exit`.
-    return *turns;
+    return made_once([] { return Turns(); });
   }
 
   /// 0 if the path is now the caller's; otherwise a number that names the present turn.

@@ -14,6 +14,7 @@
 #include <memory>
 
 #include "base/mutex.hpp"
+#include "base/once.hpp"
 #include "base/process.hpp"
 #include "base/system_error.hpp"
 
@@ -150,7 +151,7 @@ int start_with_keeper(std::unique_ptr<Start> start) {
     Mutex mutex;
     std::list<std::pair<int, std::unique_ptr<Start>>> running;
   };
-  static auto* const keepers = new Keepers;
+  Keepers& keepers = made_once([] { return Keepers(); });
 
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return errno;
@@ -164,9 +165,9 @@ int start_with_keeper(std::unique_ptr<Start> start) {
   if (pid < 0) return clone_error;
 
   const int error = start->error;
-  const std::lock_guard lock(keepers->mutex);
-  keepers->running.remove_if([](const auto& keeper) { return reap_clone(keeper.first, WNOHANG); });
-  keepers->running.emplace_back(pid, std::move(start));
+  const std::lock_guard lock(keepers.mutex);
+  keepers.running.remove_if([](const auto& keeper) { return reap_clone(keeper.first, WNOHANG); });
+  keepers.running.emplace_back(pid, std::move(start));
   return error;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/environment.hpp"
+#include "base/once.hpp"
 #include "base/text.hpp"
 
 namespace clkiln::cl {
@@ -84,8 +85,7 @@ std::vector<Quirks> make_quirks() {
 }
 
 const std::vector<Quirks>& all_quirks() {
-  static const auto* const table = new std::vector<Quirks>(make_quirks());  // Outlives `exit`.
-  return *table;
+  return base::made_once([] { return make_quirks(); });
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "base/file.hpp"
 #include "base/install.hpp"
 #include "base/lock.hpp"
+#include "base/once.hpp"
 #include "base/text.hpp"
 #include "base/url.hpp"
 #include "cl/quirks.hpp"
@@ -27,8 +28,7 @@ base::Environment whole_environment() {
 
 std::string run_id() {
   if (auto id = base::get_variable(kRunVariable); id && !id->empty()) return *id;
-  static const auto* const own = new std::string(base::unique_id());  // Outlives `exit`.
-  return *own;
+  return base::made_once([] { return base::unique_id(); });
 }
 
 std::string find_helper(const base::Settings& settings) {

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/mutex.hpp"
+#include "base/once.hpp"
 #include "layer/devices.hpp"
 #include "layer/state.hpp"
 
@@ -43,8 +44,7 @@ class Notices {
 };
 
 Notices& notices() {
-  static auto* const instance = new Notices;
-  return *instance;
+  return base::made_once([] { return Notices(); });
 }
 
 void CL_CALLBACK take_notice(cl_program program, void* ticket) {
