@@ -79,10 +79,11 @@ struct flock whole_file() {
   return request;
 }
 
-bool holder_is_stopped(const File& file) {
+/// Nothing if locks cannot be asked about: then a refusal did not mean that another has the lock.
+std::optional<bool> has_running_holder(const File& file) {
   struct flock request = whole_file();
-  return fcntl(file.descriptor(), F_GETLK, &request) == 0 && request.l_type != F_UNLCK &&
-         request.l_pid > 0 && is_stopped(request.l_pid);
+  if (uninterrupted([&] { return fcntl(file.descriptor(), F_GETLK, &request); }) != 0) return {};
+  return request.l_type != F_UNLCK && (request.l_pid <= 0 || !is_stopped(request.l_pid));
 }
 
 bool is_at(const std::string& path, const FileInfo& file) {
@@ -120,14 +121,16 @@ FileLock::State FileLock::wait_for_processes(Duration patience) {
   do {
     struct flock request = whole_file();
     const bool taken = fcntl(file_.descriptor(), F_SETLK, &request) == 0;
-    if (!taken && errno != EAGAIN && errno != EACCES && errno != EINTR) {
+    const bool refused = !taken && (errno == EAGAIN || errno == EACCES || errno == EINTR);
+    const std::optional<bool> holder_runs = refused ? has_running_holder(file_) : std::nullopt;
+    if (!taken && !holder_runs.has_value()) {
       remove_file(path_);
       return State::kUnavailable;
     }
     // A holder that finishes removes the file; one that dies leaves it.
     if (!is_at(path_, locked_)) return State::kReleased;
     if (taken) return State::kHeld;
-    if (!holder_is_stopped(file_)) stopped = Stopwatch();
+    if (*holder_runs) stopped = Stopwatch();
   } while (stopped.elapsed() < kLongestStop && waiting.pause());
   return State::kBusy;
 }
@@ -141,12 +144,14 @@ FileLock::FileLock(FileLock&& other) noexcept
 
 FileLock::~FileLock() {
   if (!held() || process_ != this_pid()) return;
-  bool still_ours = false;  // The application may have closed the descriptor and reused its number.
+  bool still_ours = true;  // The application may have closed the descriptor and reused its number.
   try {
     still_ours = file_.info().id == locked_.id;
     if (still_ours && is_at(path_, locked_)) remove_file(path_);
-  } catch (const std::exception&) {
+  } catch (const std::system_error& error) {
     // A file left behind is taken over by the next to want it.
+    if (error.code() == std::errc::bad_file_descriptor) still_ours = false;
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): likewise.
   }
   if (!still_ours) file_.release();
   file_ = File();

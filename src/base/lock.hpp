@@ -26,6 +26,7 @@ class FileLock {
   FileLock& operator=(FileLock&&) = delete;
   ~FileLock();
 
+  [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] State state() const { return state_; }
   [[nodiscard]] bool held() const { return state_ == State::kHeld; }
   /// True also where locks are unavailable: nobody is known to hold it.

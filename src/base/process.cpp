@@ -1,11 +1,13 @@
 #include "base/process.hpp"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
+#include <climits>
 
 #include "base/file.hpp"
 #include "base/path.hpp"
@@ -85,6 +87,21 @@ unsigned core_count() {
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
   return std::max(1L, sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+void forbid_core_dumps() {
+  const rlimit none{};
+  setrlimit(RLIMIT_CORE, &none);
+}
+
+bool descriptors_are_scarce() {
+  constexpr int kEnough = 32;
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  int unused = 0;
+  int descriptor = static_cast<int>(std::min<rlim_t>(limit.rlim_cur, INT_MAX));
+  while (unused < kEnough && --descriptor >= 0) unused += fcntl(descriptor, F_GETFD) < 0 ? 1 : 0;
+  return unused < kEnough;
 }
 
 void lower_priority() {

@@ -70,5 +70,8 @@ std::string program_name();
 std::string program_path();
 unsigned core_count();
 void lower_priority();
+void forbid_core_dumps();
+/// Whether so few descriptors are left that holding one could fail the driver.
+bool descriptors_are_scarce();
 
 }  // namespace clkiln::base

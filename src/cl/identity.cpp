@@ -41,6 +41,8 @@ void add_driver_files(Identity& identity) {
   }
   for (const std::string& path : paths) {
     const std::string fingerprint = base::fingerprint_of(path);
+    // Deleted since it was loaded, as in an upgrade: nothing tells it from its successor.
+    if (fingerprint.empty() && path == identity.driver_library) identity.driver_library.clear();
     if (fingerprint.empty()) continue;
     identity.facts.push_back({"driver file", std::string(base::file_name_of(path)),
                               base::to_hex(base::digest_of(fingerprint)).substr(0, 32)});

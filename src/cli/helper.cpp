@@ -1,5 +1,6 @@
 // The entry to everything that clkiln does in a process of its own.
 #include "base/path.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "cli/capture.hpp"
 #include "cli/commands.hpp"
@@ -41,6 +42,7 @@ int act_as_helper(const Invocation& invocation) {
   const base::Settings& settings = invocation.settings.values;
   const std::string& role = invocation.operands.front();
   const std::string& subject = invocation.operands.back();
+  base::forbid_core_dumps();  // A worker's would land in the application's working folder.
   if (role == "work") return work_on_task(settings, subject);
   if (role == "check") return check_code_in(subject);
   if (role == "compile") return keep_compiler(settings);

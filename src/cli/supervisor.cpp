@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/lock.hpp"
+#include "base/pid_file.hpp"
 #include "base/text.hpp"
 #include "base/values.hpp"
 #include "engine/helper.hpp"
@@ -67,7 +68,9 @@ class Supervisor {
         shift_.left += round.unfinished;
         break;
       }
-      base::sleep_for(std::clamp<base::Duration>(quiet.elapsed() / 8, 1ms, 50ms));
+      // A long queue takes time to look through, which the application should have.
+      const base::Duration rest = 50us * static_cast<int>(known_.size());
+      base::sleep_for(std::max(rest, std::clamp<base::Duration>(quiet.elapsed() / 8, 1ms, 50ms)));
     }
     const std::set<std::string>& problems = uploader_.problems();
     shift_.problems.insert(shift_.problems.end(), problems.begin(), problems.end());
@@ -98,7 +101,7 @@ class Supervisor {
       if (!task) return task;
       task->payload = std::string();
       if (base::now() - task->created < store::Queue::kMaxAge) return task;
-    } catch (const base::FormatError& damage) {
+    } catch (const std::runtime_error& damage) {  // Or it would stop all the others for good.
       tiers_.record_error(base::concat("a pending task is damaged: ", damage.what()), id.key);
     }
     tiers_.queue().remove(id);
@@ -240,6 +243,8 @@ void serve_queue(const base::Settings& settings) {
     const base::FileLock lock(engine::server_lock_path(supervisor.folder(), settings));
     if (lock.state() == base::FileLock::State::kReleased) continue;
     if (lock.state() == base::FileLock::State::kBusy) return;
+    std::optional<base::PidFile> stand_in;  // Or with no locks, every miss would add a server.
+    if (!lock.held() && !stand_in.emplace(lock.path() + ".pid").held()) return;
     supervisor.work(when_due);
     supervisor.folder().remove_litter();
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "engine/capture.hpp"
 #include "engine/compile.hpp"
@@ -110,14 +111,11 @@ void Build::hand_to_workers() {
 }
 
 void Build::take_leases() {
-  if (!tiers_.stores()) return;
+  if (!tiers_.stores() || base::descriptors_are_scarce()) return;
   const base::Stopwatch waited;
   for (const Target& target : targets_) {
-    // While a capture is pending, the driver's own cache serves everybody at once.
-    if (target.found.entry ||
-        tiers_.queue().contains({store::Chore::kCapture, target.key.digest})) {
-      continue;
-    }
+    // Also while a capture is pending: the driver cache that served its owner may be gone.
+    if (target.found.entry) continue;
     leases_.emplace_back(std::in_place_type<base::FileLock>,
                          tiers_.folder().lock_path(base::to_hex(target.key.digest)),
                          tiers_.settings().lease_timeout - waited.elapsed());
@@ -281,7 +279,7 @@ void Build::drop_refused_entries() {
   for (Target& target : targets_) {
     const base::Digest& key = target.key.digest;
     tiers_.record_error("the driver refused the entry with " + cl::status_name(refusal_), key);
-    tiers_.refuse(key);
+    tiers_.refuse(key, target.found.entry ? target.found.entry->created : base::now());
     target.found = {.reason = std::string(store::misses::kRefused),
                     .detail = cl::status_name(refusal_)};
   }

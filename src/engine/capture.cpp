@@ -62,8 +62,7 @@ void defer_capture(const Tiers& tiers, const std::string& helper, PendingCapture
     // The new task replaces the damaged one.
   }
   task.payload = encode_capture(capture);
-  tiers.queue().add(task);
-  wake_helper(helper, settings, tiers.folder());
+  hand_over(task, helper, tiers);
 }
 
 }  // namespace clkiln::engine

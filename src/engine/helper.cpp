@@ -85,4 +85,14 @@ void wake_helper(const std::string& helper, const base::Settings& settings,
   base::start_detached(helper_launch(helper, settings, {"serve"}));
 }
 
+void hand_over(const store::Task& task, const std::string& helper, const Tiers& tiers) {
+  try {
+    tiers.queue().add(task);
+  } catch (const std::length_error&) {
+    wake_helper(helper, tiers.settings(), tiers.folder());
+    throw;
+  }
+  wake_helper(helper, tiers.settings(), tiers.folder());
+}
+
 }  // namespace clkiln::engine

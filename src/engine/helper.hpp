@@ -6,6 +6,7 @@
 
 #include "base/process.hpp"
 #include "base/settings.hpp"
+#include "engine/tiers.hpp"
 #include "store/queue.hpp"
 
 namespace clkiln::engine {
@@ -42,5 +43,8 @@ std::string server_lock_path(const store::Folder& folder, const base::Settings& 
 /// Starts `clkiln helper serve` unless it runs already.
 void wake_helper(const std::string& helper, const base::Settings& settings,
                  const store::Folder& folder);
+
+/// Queues the task and wakes the helper. Wakes it also for a full queue, which nothing else drains.
+void hand_over(const store::Task& task, const std::string& helper, const Tiers& tiers);
 
 }  // namespace clkiln::engine

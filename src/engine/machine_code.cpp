@@ -44,8 +44,7 @@ void request_machine_code(Tiers& tiers, const cl::Identity& device, const store:
     task.due = task.created + settings.capture_delay;
     task.payload =
         encode_machine_code_task({device.platform_name, key::fingerprint_of(device), options});
-    tiers.queue().add(task);
-    wake_helper(helper, settings, tiers.folder());
+    hand_over(task, helper, tiers);
   } catch (const std::exception& error) {
     tiers.record_error(base::concat("machine code: ", error.what()), entry.key.digest);
   }

@@ -125,19 +125,15 @@ RemoteClient::Door RemoteClient::open_door(const Door& failed) {
 }
 
 void queue_upload(const Tiers& tiers, const store::Entry& entry) {
-  // Uploads to a remote that is down must leave room in the queue for captures.
-  constexpr std::size_t kMostTasks = store::Queue::kMaxTasks / 2;
   const base::Settings& settings = tiers.settings();
   if (!entry.compiled_here || settings.remote.empty()) return;
   if (settings.signing_key.empty() && !settings.trust_remote) return;
   try {
     const std::string helper = find_helper(settings);
     if (helper.empty()) return;
-    if (tiers.queue().list().size() >= kMostTasks) {
-      throw std::length_error("too much work is pending; run clkiln push later");
-    }
-    tiers.queue().add(make_task({store::Chore::kUpload, entry.key.digest}, settings));
-    wake_helper(helper, settings, tiers.folder());
+    hand_over(make_task({store::Chore::kUpload, entry.key.digest}, settings), helper, tiers);
+  } catch (const std::length_error&) {
+    tiers.record_error("too many uploads are pending; run clkiln push later", entry.key.digest);
   } catch (const std::exception& error) {
     tiers.record_error(base::concat("the entry was not uploaded: ", error.what()),
                        entry.key.digest);

@@ -97,11 +97,13 @@ bool Tiers::keep(const store::EntryPtr& entry) {
   }
 }
 
-void Tiers::refuse(const base::Digest& key) {
+void Tiers::refuse(const base::Digest& key, base::Time created) {
   memory_.erase(key);
   if (!stores()) return;
   try {
     disk_.remove(store::Item::kEntry, key);
+    const auto note = base::file_info(disk_.path_of(store::Item::kRefusal, key));
+    if (note && created < note->modified) return;
     // The file's size is the count.
     disk_.write(store::Item::kRefusal, key, std::string(refusals(key) + 1, '\n'));
   } catch (const std::exception& error) {
@@ -127,7 +129,7 @@ void Tiers::record(store::Event event) const noexcept {
     if (event.run.empty()) event.run = run_id();
     if (!settings_.log.empty()) base::log_line(settings_.log, log_text(event));
     note_in_miss_list(event);
-    store::Journal(folder()).append(event);
+    store::Journal(folder(), settings_.max_size).append(event);
   } catch (const std::exception& error) {
     base::log_line(settings_.log, error.what());
   }

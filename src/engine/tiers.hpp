@@ -28,7 +28,7 @@ class Tiers {
   [[nodiscard]] const base::Settings& settings() const { return settings_; }
   [[nodiscard]] const store::Folder& folder() const { return disk_.folder(); }
   [[nodiscard]] const store::Disk& disk() const { return disk_; }
-  [[nodiscard]] store::Queue queue() const { return store::Queue(folder()); }
+  [[nodiscard]] store::Queue queue() const { return store::Queue(folder(), settings_.max_size); }
   /// Whether both the mode and the folder allow new entries on disk.
   [[nodiscard]] bool stores() const;
 
@@ -38,8 +38,10 @@ class Tiers {
   bool keep(const store::EntryPtr& entry);
   void clear_memory() { memory_.clear(); }
 
-  /// The driver would not load this key's entry: drops it and counts the refusal.
-  void refuse(const base::Digest& key);
+  /// The driver would not load this key's entry: drops it and counts the refusal. One that was
+  /// `created` before the last refusal does not count again: a whole crowd may meet the same stale
+  /// entry.
+  void refuse(const base::Digest& key, base::Time created = base::Time::max());
   /// How often that has happened in the last week. The second time, the key is given up.
   [[nodiscard]] std::size_t refusals(const base::Digest& key) const;
   [[nodiscard]] bool gave_up(const base::Digest& key) const { return refusals(key) >= 2; }

@@ -167,7 +167,7 @@ bool includes_unchanged(const Recipe& recipe) {
   if (recipe.includes.lookups.empty()) return true;
   try {
     return scan_includes(recipe, false).digest == recipe.includes.digest;
-  } catch (const Bypass&) {
+  } catch (const std::exception&) {  // A bypass, or no memory for the scan.
     return false;
   }
 }

@@ -142,32 +142,36 @@ std::vector<Stored> Disk::list_shard(std::size_t shard) const {
   return items;
 }
 
-// Keys are random, so a run of shards is a fair sample. A small cache fits in one sample and is
-// evicted in exact order. In a large one, only the oldest eighth of a sample may go.
+// Keys are random, so a run of shards is a fair sample. It grows until its oldest eighth should
+// make room. A small cache fits in it whole, and is evicted in exact order.
 void Disk::evict(const base::Digest& newest) const {
-  constexpr std::size_t kSampleSize = 256;
-  constexpr int kRounds = 8;
+  constexpr std::size_t kSmallestSample = 256;
+  constexpr std::size_t kLargestSample = 8192;
   Usage usage(folder_);
-  std::size_t next_shard = newest[2];
-  for (int round = 0; round < kRounds && usage.total() > max_size_; ++round) {
-    std::vector<Stored> sample;
-    std::size_t shards = 0;
-    for (; shards < kShards && sample.size() < kSampleSize; ++shards) {
-      const std::size_t shard = next_shard++ % kShards;
-      const std::vector<Stored> items = list_shard(shard);
-      usage.set(shard, size_of(items));
-      sample.insert(sample.end(), items.begin(), items.end());
-    }
-    std::erase_if(sample, [&](const Stored& item) { return item.key == newest; });
-    std::ranges::sort(sample, {}, &Stored::last_used);
-    if (shards < kShards) sample.resize(sample.size() / 8);
-    // A little more than is needed, so that the next few builds need not look.
-    const std::uint64_t goal = max_size_ - (shards < kShards ? max_size_ / 128 : 0);
-    for (const Stored& item : sample) {
-      if (usage.total() <= goal) return;
-      base::remove_file(path_of(item.item, item.key));
-      usage.subtract(shard_of(item.key), item.size);
-    }
+  std::vector<Stored> sample;
+  std::uint64_t sampled_bytes = 0;
+  const auto suffices = [&] {
+    return sample.size() >= kLargestSample ||
+           (sample.size() >= kSmallestSample && usage.total() <= max_size_ + sampled_bytes / 8);
+  };
+  std::size_t shards = 0;
+  for (; shards < kShards && !suffices(); ++shards) {
+    const std::size_t shard = (newest[2] + shards) % kShards;
+    std::vector<Stored> items = list_shard(shard);
+    usage.set(shard, size_of(items));
+    std::erase_if(items, [&](const Stored& item) { return item.key == newest; });
+    sampled_bytes += size_of(items);
+    sample.insert(sample.end(), items.begin(), items.end());
+  }
+  std::ranges::sort(sample, {}, &Stored::last_used);
+
+  const bool is_whole = shards == kShards;
+  for (std::size_t i = 0; i < (is_whole ? sample.size() : sample.size() / 2); ++i) {
+    // Of the oldest a little more goes than must, so that the next few builds need not look.
+    const bool is_spare = !is_whole && i < sample.size() / 8;
+    if (usage.total() <= max_size_ - (is_spare ? max_size_ / 128 : 0)) return;
+    base::remove_file(path_of(sample[i].item, sample[i].key));
+    usage.subtract(shard_of(sample[i].key), sample[i].size);
   }
 }
 

@@ -29,15 +29,25 @@ bool check_folder(const std::string& path, bool create) {
   return true;
 }
 
-/// The names in `folder` that end in `suffix` and were last changed over an hour ago, as paths.
-std::vector<std::string> stale_files(const std::string& folder, std::string_view suffix) {
-  std::vector<std::string> paths;
-  for (const std::string& name : base::list_folder(folder)) {
-    const std::string path = base::join_path(folder, name);
-    const auto info = name.ends_with(suffix) ? base::file_info(path) : std::nullopt;
-    if (info && base::now() - info->modified > std::chrono::hours(1)) paths.push_back(path);
+/// As base::unique_id makes them. `dir` may hold the user's own files too.
+bool is_temporary_name(std::string_view name) {
+  constexpr std::size_t kDigits = 16;
+  return name.find_first_not_of("0123456789abcdef") == kDigits && name.substr(kDigits) == ".tmp";
+}
+
+/// `crowded`: so many lie there that processes must keep dying, and an hour's worth is too much.
+void remove_if_litter(const std::string& path, bool crowded) {
+  using namespace std::chrono_literals;
+  const std::optional<base::FileInfo> info = base::file_info(path);
+  if (!info) return;
+  const base::Duration age = std::chrono::abs(base::now() - info->modified);
+  if (age < 1min) return;
+  if (path.ends_with(".lock") && info->size == 0) {
+    const base::FileLock abandoned(path);  // Letting go of it removes the file.
+  } else if (path.ends_with(".lock.pid") || is_temporary_name(base::file_name_of(path))) {
+    // A helper may work in a folder for long; a file is written at once.
+    if (age > 1h || (crowded && info->type == base::FileInfo::Type::kFile)) base::remove_tree(path);
   }
-  return paths;
 }
 
 }  // namespace
@@ -72,9 +82,12 @@ void Folder::write(const std::string& path, std::string_view bytes) const {
 }
 
 void Folder::remove_litter() const {
-  for (const std::string& path : stale_files(scratch(), ".tmp")) base::remove_tree(path);
-  for (const std::string& path : stale_files(locks(), ".lock")) {
-    const base::FileLock abandoned(path);  // Letting go of it removes the file.
+  constexpr std::size_t kCrowd = 64;
+  for (const std::string& folder : {scratch(), locks()}) {
+    const std::vector<std::string> names = base::list_folder(folder);
+    for (const std::string& name : names) {
+      remove_if_litter(base::join_path(folder, name), names.size() > kCrowd);
+    }
   }
 }
 

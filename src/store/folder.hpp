@@ -33,7 +33,8 @@ class Folder {
   /// Atomically.
   void write(const std::string& path, std::string_view bytes) const;
 
-  /// Removes what crashed processes left: locks that nobody holds, and scratch files an hour old.
+  /// Removes what crashed processes left: locks that nobody holds, after a minute, and scratch
+  /// files after an hour, or a minute if there are many.
   void remove_litter() const;
 
  private:

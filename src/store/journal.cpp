@@ -1,5 +1,6 @@
 #include "store/journal.hpp"
 
+#include <algorithm>
 #include <array>
 #include <numeric>
 
@@ -186,12 +187,21 @@ std::vector<Event> decode_events(std::string_view bytes) {
   return events;
 }
 
+Journal::Journal(Folder folder, std::uint64_t max_size)
+    : folder_(std::move(folder)),
+      segment_size_(max_size == 0
+                        ? kSegmentSize
+                        : std::clamp<std::uint64_t>(max_size / 32, 64 << 10, kSegmentSize)) {}
+
 void Journal::append(const Event& event) const {
   if (!folder_.writable()) return;
   const base::File file =
       base::create_with_folders(folder_.path(kNewSegment), base::File::Access::kAppend);
-  file.write(encode_event(event));
-  if (file.info().size > kSegmentSize) rotate();
+  const std::string record = encode_event(event);
+  const std::uint64_t size = file.info().size + record.size();
+  // Where rotation keeps failing, events are lost rather than the disk filled.
+  if (size <= 4 * kSegmentSize) file.write(record);
+  if (size > segment_size_) rotate();
 }
 
 // A writer that opened the new segment before it became the old one loses nothing, because the old
@@ -199,7 +209,7 @@ void Journal::append(const Event& event) const {
 void Journal::rotate() const {
   const base::FileLock lock(folder_.lock_path("journal"));
   const auto segment = base::file_info(folder_.path(kNewSegment));
-  if (!segment || segment->size <= (lock.may_proceed() ? 1 : 2) * kSegmentSize) return;
+  if (!segment || segment->size <= (lock.may_proceed() ? 1 : 2) * segment_size_) return;
   write_folded(folder_, fold_old_segment(folder_));
   base::rename_file(folder_.path(kNewSegment), folder_.path(kOldSegment));
 }

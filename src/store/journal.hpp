@@ -79,10 +79,12 @@ std::vector<Event> decode_events(std::string_view bytes);
 /// Failures are std::system_error.
 class Journal {
  public:
-  /// Events are kept in two segments of about this size. Older ones live on in the totals.
+  /// Events are kept in two segments of about this size, or smaller ones beside a small cache.
+  /// Older ones live on in the totals.
   static constexpr std::uint64_t kSegmentSize = std::uint64_t{2} << 20;
 
-  explicit Journal(Folder folder) : folder_(std::move(folder)) {}
+  /// `max_size` is the cache's; it matters only to `append`.
+  explicit Journal(Folder folder, std::uint64_t max_size = 0);
 
   void append(const Event& event) const;
   /// Oldest first.
@@ -95,6 +97,7 @@ class Journal {
   void rotate() const;
 
   Folder folder_;
+  std::uint64_t segment_size_;
 };
 
 }  // namespace clkiln::store

@@ -14,6 +14,8 @@ namespace {
 constexpr base::Format kTaskFormat{"CLKILN-Q", 1};
 constexpr std::array<std::string_view, 3> kChoreNames = {"capture", "machine-code", "upload"};
 constexpr std::string_view kQueueFolder = "pending";
+constexpr std::uint64_t kLeastQueueBytes = std::uint64_t{16} << 20;
+constexpr std::uint64_t kMostQueueBytes = std::uint64_t{1} << 30;
 
 }  // namespace
 
@@ -62,10 +64,15 @@ Task decode_task(std::string_view bytes) {
   return task;
 }
 
+Queue::Queue(Folder folder, std::uint64_t max_size)
+    : folder_(std::move(folder)),
+      max_bytes_(max_size == 0 ? kMostQueueBytes
+                               : std::clamp(max_size / 4, kLeastQueueBytes, kMostQueueBytes)) {}
+
 void Queue::add(const Task& task) const {
   const std::string bytes = encode_task(task);
   if (bytes.size() > kMaxTaskSize) throw std::length_error("the task is too large to queue");
-  if (!contains(task.id) && list().size() >= kMaxTasks) {
+  if (!contains(task.id) && !has_room(task.id.chore, bytes.size())) {
     throw std::length_error("too much work is pending; run clkiln flush");
   }
   folder_.write(path_of(task.id), bytes);
@@ -96,6 +103,14 @@ std::vector<TaskId> Queue::list() const {
     if (const auto id = task_id_from(name)) ids.push_back(*id);
   }
   return ids;
+}
+
+bool Queue::has_room(Chore chore, std::uint64_t size) const {
+  std::vector<TaskId> ids = list();
+  std::erase_if(ids, [&](const TaskId& id) { return id.chore != chore; });
+  if (ids.size() >= kMaxTasks) return false;
+  for (const TaskId& id : ids) size += base::file_info(path_of(id)).value_or(base::FileInfo{}).size;
+  return size <= max_bytes_;
 }
 
 std::string Queue::path_of(const TaskId& id) const {

@@ -46,12 +46,14 @@ Task decode_task(std::string_view bytes);
 /// Failures are std::system_error.
 class Queue {
  public:
+  /// For each chore, so that uploads to a remote that is down leave room for captures.
   static constexpr std::size_t kMaxTasks = 4096;
   static constexpr std::size_t kMaxTaskSize = std::size_t{512} << 20;
   /// An older task is dropped undone.
   static constexpr base::Duration kMaxAge = std::chrono::hours(7 * 24);
 
-  explicit Queue(Folder folder) : folder_(std::move(folder)) {}
+  /// The tasks of a chore may take a quarter of the cache's `max_size`, within 16 MiB and 1 GiB.
+  explicit Queue(Folder folder, std::uint64_t max_size = 0);
 
   /// Replaces a task with the same id. Throws std::length_error if the queue is full.
   void add(const Task& task) const;
@@ -63,8 +65,10 @@ class Queue {
 
  private:
   [[nodiscard]] std::string path_of(const TaskId& id) const;
+  [[nodiscard]] bool has_room(Chore chore, std::uint64_t size) const;
 
   Folder folder_;
+  std::uint64_t max_bytes_;
 };
 
 }  // namespace clkiln::store
