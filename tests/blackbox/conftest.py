@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from harness import Missing, Sandbox
+from harness import POSE_AS_POCL, Missing, Sandbox
 from harness.drivers import GPU_DRIVERS
 
 
@@ -54,3 +54,9 @@ def box(tmp_path, driver):
     sandbox = Sandbox(tmp_path, driver)
     yield sandbox
     sandbox.close()
+
+
+@pytest.fixture(params=[{}, POSE_AS_POCL], ids=["at-once", "by-helper"])
+def each_way_to_capture(box, request):
+    """Runs the test twice; the second time the fake driver's captures go to the helper."""
+    box.env.update(request.param)

@@ -31,8 +31,13 @@ if(CLKILN_SANITIZE MATCHES "address|thread")
   target_compile_definitions(allocations PRIVATE CLKILN_SANITIZER_OWNS_MALLOC)
 endif()
 
+# It is preloaded, so it comes before a sanitizer's runtime and must not need one.
+add_library(fault_injector MODULE fault_injector.cpp)
+target_compile_options(fault_injector PRIVATE -fno-sanitize=all -U_FORTIFY_SOURCE)
+target_link_options(fault_injector PRIVATE -fno-sanitize=all)
+
 add_custom_target(support)
-foreach(target compile_counter fake_driver fake_driver_rebuilt features probe)
+foreach(target compile_counter fault_injector fake_driver fake_driver_rebuilt features probe)
   clkiln_link_runtime_statically(${target})
   add_dependencies(support ${target})
 endforeach()

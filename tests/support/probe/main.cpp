@@ -108,6 +108,8 @@ bool control(const std::string& step, const std::string& value) {
     support::wait_at_gate(value);
   } else if (step == "await") {
     while (!std::filesystem::exists(value)) ::usleep(5000);
+  } else if (step == "pause") {
+    ::usleep(std::stoul(value));
   } else if (step == "chdir") {
     std::filesystem::current_path(value);
   } else if (step == "fork") {
