@@ -42,7 +42,7 @@ Report decode_report(std::string_view bytes) {
   report.verdict = reader.choice(Verdict::kTimedOut);
   report.reason = reader.text();
   report.log = reader.text();
-  report.compile_time = base::Duration(reader.number());
+  report.compile_time = reader.duration();
   report.is_last = reader.number() != 0;
   return report;
 }

@@ -73,7 +73,7 @@ Recording decode_recording(std::string_view bytes, const base::Digest& id) {
   Recording recording;
   recording.application = content.text();
   recording.name = content.text();
-  recording.compile_time = base::Duration(content.number());
+  recording.compile_time = content.duration();
   recording.recipe = key::read_recipe(content);
   recording.links = read_links(content);
   if (!body.at_end() || !content.at_end()) throw base::FormatError("it has bytes to spare");
