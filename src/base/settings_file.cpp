@@ -67,13 +67,26 @@ SettingLine unquoted_line(std::string_view text, std::size_t number) {
   return {std::string(name), std::string(value), number, ""};
 }
 
+/// Web pages and word processors put no-break spaces around "=". One in quotes is left alone.
+std::string with_plain_spaces(std::string_view row) {
+  constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
+  const std::size_t quote = std::min(row.find_first_of("\"'"), row.size());
+  std::string plain;
+  for (std::size_t i = 0; i < quote; ++i) {
+    const bool is_space = row.substr(i).starts_with(kNoBreakSpace);
+    plain += is_space ? ' ' : row[i];
+    if (is_space) ++i;
+  }
+  return plain.append(row.substr(quote));
+}
+
 /// For a file that is not TOML as a whole.
 void add_line_by_line(std::string_view text, std::vector<SettingLine>& lines) {
   constexpr std::size_t kLongestArray = 256;  // Lines.
-  std::vector<std::string_view> rows;
+  std::vector<std::string> rows;
   while (!text.empty()) {
     const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
-    rows.push_back(text.substr(0, end));
+    rows.push_back(with_plain_spaces(text.substr(0, end)));
     text.remove_prefix(std::min(text.size(), end + (text.substr(end, 2) == "\r\n" ? 2 : 1)));
   }
   for (std::size_t first = 0; first < rows.size(); ++first) {

@@ -52,6 +52,12 @@ def test_switches_are_read_as_people_write_them(box, file, text):
     assert settings(box)["record"]["value"] == "true"
 
 
+def test_no_break_spaces_outside_quotes_are_spaces(box, file):
+    file.write_text('dir =\xa0"/a\xa0b"\n\xa0max_size\xa0= 2\xa0G\xa0\n')
+    stats = box.stats()
+    assert (stats["dir"], stats["max_size"]) == ("/a\xa0b", 2 * 10**9)
+
+
 def test_a_bad_value_is_named_with_its_place_and_the_rest_still_counts(box, file):
     file.write_text('namespace = "a"\n\nmax_size = "5 gigs"\nmax_szie = 1\n')
     run = box.clkiln("config", "--json", status=1)
