@@ -13,20 +13,16 @@ add_subdirectory(src/store)
 add_subdirectory(src/engine)
 add_subdirectory(src/api)
 
-option(CLKILN_LIBRARY_ONLY "Build neither the layer nor the command" OFF)
+# A project that embeds clkiln gets the library without needing the command's dependencies.
+string(COMPARE NOTEQUAL "${PROJECT_SOURCE_DIR}" "${CMAKE_SOURCE_DIR}" embedded)
+option(CLKILN_LIBRARY_ONLY "Build neither the layer nor the command" ${embedded})
 if(CLKILN_LIBRARY_ONLY)
   return()
 endif()
 
 add_subdirectory(src/layer)
-
-# A project that embeds clkiln gets the library even without the command's dependencies.
-option(CLKILN_BUILD_COMMAND "Build the clkiln command, which is also the helper"
-       ${PROJECT_IS_TOP_LEVEL})
-if(CLKILN_BUILD_COMMAND)
-  add_subdirectory(src/remote)
-  add_subdirectory(src/cli)
-endif()
+add_subdirectory(src/remote)
+add_subdirectory(src/cli)
 
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/Packaging.cmake)

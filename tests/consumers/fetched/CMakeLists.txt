@@ -2,7 +2,6 @@ cmake_minimum_required(VERSION 3.22)
 project(consumer LANGUAGES C)
 
 include(FetchContent)
-set(CLKILN_LIBRARY_ONLY ON)
 FetchContent_Declare(clkiln GIT_REPOSITORY "${CLKILN_URL}" GIT_TAG main)
 FetchContent_MakeAvailable(clkiln)
 
