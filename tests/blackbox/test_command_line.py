@@ -92,6 +92,7 @@ def test_run_passes_its_command_line_untouched(box, lead):
         ["stats", "--remote", "redis://:hunter2@localhost"],
         ["--remote=https://me:hun/ter2@localhost/x", "stats"],
         ["config", "remote", "redis://:hunter2@localhost"],
+        ["stats", "--remote=https://localhost/x?token=hunter2"],
     ],
 )
 def test_a_password_on_the_command_line_is_refused_and_not_repeated(box, words):

@@ -4,7 +4,8 @@ import shutil
 import subprocess
 
 import pytest
-from harness import BUILD, POSE_AS_POCL, PROBE, wait_until
+from harness import BUILD, POSE_AS_POCL, PROBE, servers, wait_until
+from harness.fleet import Fleet, patient
 
 
 def faults(box, **how):
@@ -85,6 +86,18 @@ def test_a_missing_layer_is_a_fault(box):
     (box.root / "bin").mkdir()
     box.command = shutil.copy(BUILD / "bin/clkiln", box.root / "bin")
     assert "libclkiln-layer.so" in faults(box)
+
+
+def test_remotes_and_keys_are_checked_and_no_password_is_shown(box):
+    with servers.redis() as redis:
+        fleet = Fleet(box, patient(redis.url))
+        report = fleet.writer().clkiln("doctor").stdout
+        assert "takes uploads" in report
+        assert "signs what it compiles" in report
+        assert "set trusted_keys" in faults(fleet.machine())
+    found = faults(fleet.reader())
+    assert "that the server runs" in found
+    assert "s3cr3t" not in report + found
 
 
 def test_a_pending_capture_is_a_note(box):

@@ -6,6 +6,7 @@ import pty
 
 import pytest
 from harness import POSE_AS_POCL, PROBE, kernel
+from harness.fleet import Fleet
 
 pytestmark = pytest.mark.quick
 
@@ -58,6 +59,14 @@ def test_a_changed_header_is_named_and_no_other(box):
     box.write("inc/value.h", '#include "same.h"\n#define VALUE 2\n')
     box.probe("options=-I inc", "build=kernel.cl")
     assert verdict(box) == ("changed", ["header inc/value.h changed"])
+
+
+def test_a_header_with_two_paths_is_named_once(box):
+    box.write("kernel.cl", WITH_HEADER)
+    for value in "12":
+        box.write("value.h", f"#define VALUE {value}\n")
+        box.probe(f"options=-I. -I{box.work}", "build=kernel.cl")
+    assert verdict(box) == ("changed", ["header value.h changed"])
 
 
 def test_a_header_that_shadows_another_is_named(box):
@@ -161,6 +170,21 @@ def test_damage_and_recache_are_named(box):
     assert verdict(box)[0] == "damaged-entry"
     box.probe(env={"CLKILN_MODE": "recache"})
     assert verdict(box)[0] == "recache"
+
+
+def test_what_a_remote_had_to_do_with_it_is_told(box):
+    (box.work / "shared").mkdir()
+    fleet = Fleet(box, f"file://{box.work}/shared?timeout=30s")
+    fleet.writer().probe()
+    box.clkiln("keygen", "other.key")
+    reader, wary = fleet.reader(), fleet.reader(CLKILN_TRUSTED_KEYS=box.work / "other.key.pub")
+    keyless = fleet.machine()
+    for machine in [reader, wary, keyless]:
+        machine.probe()
+    assert builds(reader)[0]["tier"] == "remote"
+    assert verdict(wary)[0] == "untrusted-signer"
+    cause, findings = verdict(keyless)
+    assert (cause, findings[1].startswith("no remote was asked")) == ("new", True)
 
 
 def test_a_bypass_comes_with_its_reason_and_the_way_out(box):

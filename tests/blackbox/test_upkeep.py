@@ -133,6 +133,17 @@ def test_verify_finds_and_removes_damage_and_nothing_else(box, damage):
     assert "none damaged" in box.clkiln("verify").stdout
 
 
+def test_verify_covers_recordings_and_pending_tasks(box):
+    box.probe(env={"CLKILN_RECORD": "1"})
+    recording = next(box.cache.rglob("*.recording"))
+    assert box.clkiln("verify", "--json").json() == {"checked": 2, "damaged": []}
+    recording.write_bytes(recording.read_bytes()[:-1])
+    task = box.write(box.cache / f"v1/pending/{'0' * 64}.capture", "damaged")
+    damaged = box.clkiln("verify", "--json").json()["damaged"]
+    assert [each["what"] for each in damaged] == ["recording", "task"]
+    assert (recording.exists(), task.exists()) == (False, False)
+
+
 def test_clear_drops_entries_pending_tasks_and_litter_but_not_counters(box):
     box.probe()
     gate = box.gate()

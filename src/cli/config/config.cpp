@@ -12,6 +12,7 @@
 #include "cli/json.hpp"
 #include "cli/layout.hpp"
 #include "cli/secrets.hpp"
+#include "remote/address.hpp"
 
 namespace clkiln::cli {
 namespace {
@@ -61,6 +62,11 @@ std::string value_to_store(const base::Setting& setting, std::string text) {
     setting.parse(parsed, text, base::working_folder());
   } catch (const std::invalid_argument& error) {
     throw UsageError(base::concat(setting.name, ": ", error.what()));
+  }
+  if (setting.name == "remote") {
+    const remote::Addresses urls =
+        remote::parse_addresses(parsed.remote, base::current_environment());
+    for (const std::string& problem : urls.problems) say(problem);
   }
   return setting.print(parsed);
 }

@@ -10,6 +10,7 @@
 #include "cli/commands.hpp"
 #include "cli/doctor/checkup.hpp"
 #include "cli/json.hpp"
+#include "remote/checkup.hpp"
 
 namespace clkiln::cli {
 namespace {
@@ -38,6 +39,15 @@ Checks check_devices_in_scratch(const base::Settings& settings, const store::Fol
   return check_devices(settings, scratch.path());
 }
 
+Checks check_remotes(const base::Settings& settings, const store::Folder& folder) {
+  Checks checks;
+  for (const remote::Finding& found : remote::check_remotes(settings, folder)) {
+    checks.push_back(found.fix.empty() ? passed(found.topic, found.text)
+                                       : fault(found.topic, found.text, found.fix));
+  }
+  return checks;
+}
+
 int examine_machine(const Invocation& invocation) {
   const base::Settings& settings = invocation.settings.values;
   const bool stores = settings.mode == base::Mode::kOn || settings.mode == base::Mode::kRecache;
@@ -61,6 +71,7 @@ int examine_machine(const Invocation& invocation) {
   examine("folder", [&] { return check_cache(settings, folder); });
   examine("loader", [&] { return check_loader(settings); });
   examine("device", [&] { return check_devices_in_scratch(settings, folder); });
+  examine("remote", [&] { return check_remotes(settings, folder); });
 
   const auto faults = std::ranges::count(all, Check::Status::kFault, &Check::status);
   if (as_json) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -35,6 +36,17 @@ std::vector<Difference> take_pairs(Fields& before, Fields& after, auto identity)
   std::erase(before, nullptr);
   std::erase(after, nullptr);
   return pairs;
+}
+
+/// Several paths may lead to one header, such as "a.h" and "./a.h". The first is kept.
+void drop_repeats(std::vector<Difference>& found) {
+  std::set<std::tuple<std::string_view, base::Digest, base::Digest>> seen;
+  const auto digest = [](const key::Field* f) { return f != nullptr ? f->digest : base::Digest{}; };
+  std::erase_if(found, [&](const Difference& each) {
+    const std::string_view file = base::file_name_of(each.field().label);
+    return each.field().name == "header" &&
+           !seen.emplace(file, digest(each.before), digest(each.after)).second;
+  });
 }
 
 void drop_consequences(std::vector<Difference>& found) {
@@ -119,6 +131,7 @@ std::vector<Difference> differences_between(const std::vector<key::Field>& befor
   }
   for (const Field* field : added) found.push_back({nullptr, field});
   for (const Field* field : gone) found.push_back({field, nullptr});
+  drop_repeats(found);
   drop_consequences(found);
   return found;
 }

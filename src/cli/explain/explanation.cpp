@@ -13,29 +13,44 @@ namespace {
 using base::concat;
 namespace misses = store::misses;
 
+enum Bearing {
+  kCause,     ///< It is why the build missed.
+  kUnstored,  ///< It is why the next build will miss too.
+  kAside,     ///< It is why no remote made up for a miss on this machine.
+};
+
 /// What the engine itself knew about a miss.
 struct KnownMiss {
   std::string_view id;
-  /// Whether it says why the build missed. Otherwise it says why the build was not stored.
-  bool is_cause;
+  Bearing bearing;
   std::string_view finding;
   std::string_view advice;
 };
 
-constexpr std::array<KnownMiss, 9> kKnownMisses = {{
-    {misses::kPending, true, "an earlier build is not stored yet: its capture is pending",
+constexpr std::array<KnownMiss, 15> kKnownMisses = {{
+    {misses::kPending, kCause, "an earlier build is not stored yet: its capture is pending",
      "run clkiln flush, or use clkiln run --wait"},
-    {misses::kDamaged, true, "its entry was damaged, and has been removed",
+    {misses::kDamaged, kCause, "its entry was damaged, and has been removed",
      "if this recurs, check the disk and run clkiln verify"},
-    {misses::kRefused, true, "the driver refused the stored binary", ""},
-    {misses::kRecache, true, "mode is recache, which compiles everything again", ""},
-    {misses::kOtherDevice, true, "another device of the same build missed", ""},
-    {misses::kFailed, false, "the build failed, and failed builds are not stored", ""},
-    {misses::kNotStorable, false, "the build cannot be stored", ""},
-    {misses::kReadOnly, false, "the cache is read-only, so the build was not stored",
+    {misses::kRefused, kCause, "the driver refused the stored binary", ""},
+    {misses::kRecache, kCause, "mode is recache, which compiles everything again", ""},
+    {misses::kOtherDevice, kCause, "another device of the same build missed", ""},
+    {misses::kFailed, kUnstored, "the build failed, and failed builds are not stored", ""},
+    {misses::kNotStorable, kUnstored, "the build cannot be stored", ""},
+    {misses::kReadOnly, kUnstored, "the cache is read-only, so the build was not stored",
      "clkiln doctor says whether that is the mode or the folder"},
-    {misses::kHeaderChanged, false, "a header changed during the compile, so nothing was stored",
+    {misses::kHeaderChanged, kUnstored,
+     "a header changed during the compile, so nothing was stored",
      "finish writing headers before the build starts"},
+    {misses::kUnsigned, kCause, "a remote's entry was rejected", ""},
+    {misses::kAltered, kCause, "a remote's entry was rejected as altered",
+     "find out who can write to the remote"},
+    {misses::kRenamed, kCause, "a remote's entry was rejected as another key's",
+     "find out who can write to the remote"},
+    {misses::kStranger, kCause, "a remote's entry was rejected",
+     "if you trust its signer, add their public key to trusted_keys"},
+    {misses::kNoTrust, kAside, "no remote was asked", "run clkiln doctor"},
+    {misses::kRemoteFailed, kAside, "a remote could not be used", "run clkiln doctor"},
 }};
 
 const KnownMiss* known_miss(std::string_view id) {
@@ -55,7 +70,8 @@ Explanation repeated_miss(const store::Event& miss, const store::Event& earlier)
             {with_detail(built + ", but there was an error", earlier)},
             "run clkiln doctor"};
   }
-  if (const KnownMiss* known = known_miss(earlier.reason); known != nullptr && !known->is_cause) {
+  if (const KnownMiss* known = known_miss(earlier.reason);
+      known != nullptr && known->bearing == kUnstored) {
     if (earlier.reason == miss.reason) return {"not-stored", {built + ", with the same end"}};
     return {"not-stored", {concat(built, ", but ", known->finding)}};
   }
@@ -115,7 +131,7 @@ Explanation first_miss(const store::Event& miss, History& history) {
 
 Explanation explain_miss(const store::Event& miss, History& history) {
   const KnownMiss* known = known_miss(miss.reason);
-  if (known != nullptr && known->is_cause) {
+  if (known != nullptr && known->bearing == kCause) {
     return {miss.reason, {with_detail(known->finding, miss)}, std::string(known->advice)};
   }
   const store::Event* earlier = history.last_word_on(miss);
@@ -123,7 +139,7 @@ Explanation explain_miss(const store::Event& miss, History& history) {
       earlier != nullptr ? repeated_miss(miss, *earlier) : first_miss(miss, history);
   if (known != nullptr) {
     explanation.findings.push_back(with_detail(known->finding, miss));
-    explanation.advice = known->advice;
+    if (!known->advice.empty()) explanation.advice = known->advice;
   } else if (!miss.reason.empty()) {
     explanation.findings.push_back(with_detail(miss.reason, miss));
   }

@@ -57,7 +57,11 @@ std::string details_text(const store::Stored& stored, const store::Entry& entry)
   std::vector<Row> fields;
   for (const key::Field& field : entry.key.fields) {
     const std::string label = field.label.empty() ? "" : field.label + ": ";
-    fields.push_back({"  " + field.name, label + shortened(field.text, 100)});
+    const bool is_shown_by_digest =
+        field.text.empty() && field.name != "namespace" && field.name != "options";
+    fields.push_back(
+        {"  " + field.name,
+         label + (is_shown_by_digest ? short_key(field.digest) : shortened(field.text, 100))});
   }
   text += "\nThe key covers\n" + columns(fields);
 
