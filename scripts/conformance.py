@@ -118,7 +118,9 @@ def report(folder: Path) -> bool:
         for name, result in results.items():
             verdicts.setdefault(name, {})[state] = result["verdict"]
         ends = Counter(result["verdict"] for result in results.values())
-        counted = sum((Counter(result["counters"]) for result in results.values()), Counter())
+        counted: Counter[str] = Counter()
+        for result in results.values():
+            counted.update(result["counters"])
         print(folder.name, state, dict(ends), dict(counted))
     differing = {name: ends for name, ends in verdicts.items() if len(set(ends.values())) > 1}
     for name, ends_by_state in sorted(differing.items()):

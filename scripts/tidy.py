@@ -9,6 +9,7 @@ import argparse
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 import time
@@ -21,6 +22,15 @@ class Unit(NamedTuple):
     name: str
     file: Path
     sources: list[Path]
+
+
+def stray_command(source: Path, commands: list[dict[str, str]]) -> dict[str, str]:
+    """For a source that is in no target, such as one that a test compiles."""
+    words = (word for command in commands for word in shlex.split(command["command"]))
+    flags = sorted({word for word in words if word.startswith(("-I", "-DCL_"))})
+    compiler = ["cc"] if source.suffix == ".c" else ["c++", "-std=c++20"]
+    command = shlex.join([*compiler, *flags, "-c", str(source)])
+    return {"directory": str(source.parent), "file": str(source), "command": command}
 
 
 def plan(build: Path, wanted: set[Path], scratch: Path) -> list[Unit]:
@@ -45,8 +55,8 @@ def plan(build: Path, wanted: set[Path], scratch: Path) -> list[Unit]:
             unit.write_text("".join(f'#include "{path}"\n' for path in sources))
         command.update(file=str(unit), command=command["command"].replace(str(file), str(unit)))
         units.append(Unit(name, unit, sources))
-    (scratch / "compile_commands.json").write_text(json.dumps(commands))
-    # For a source that is in no target, clang-tidy borrows the flags of the nearest one.
+    strays = [stray_command(path, commands) for path in sorted(left)]
+    (scratch / "compile_commands.json").write_text(json.dumps(commands + strays))
     return units + [Unit(path.name, path, [path]) for path in sorted(left)]
 
 
