@@ -80,7 +80,7 @@ def test_clblast_prints_the_same_and_compiles_nothing_when_warm(box):
 )
 def test_clblasts_own_tests_end_the_same(box, routine):
     program = require_program(f"clblast_test_{routine}")
-    plain = assert_hits_with_machine_code(box, program, "-q")
+    plain = assert_hits_with_machine_code(box, program)
     assert "test(s) passed" in plain.stdout
 
 
