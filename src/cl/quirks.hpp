@@ -42,6 +42,8 @@ struct Quirks {
 
   /// The driver aborts on the binary of an executable that has no kernels.
   bool needs_kernels = false;
+  /// The driver crashes when asked for the kernel names of an executable that has none.
+  bool names_need_kernels = false;
   /// Kernel attributes are not text, and differ from one query to the next.
   bool garbled_attributes = false;
   /// A build undoes those for the program's other devices, and its status holds for all of them.

@@ -15,12 +15,15 @@ store::Entry describe(const cl::Dispatch& cl, cl_program program, cl_device_id d
   entry.compile_time = compile_time;
   entry.log = cl::ask(cl.clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG);
   entry.options = cl::ask(cl.clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_OPTIONS);
-  entry.kernel_names = cl::ask(cl.clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES);
   entry.binary_type = cl::value<cl_program_binary_type>(cl.clGetProgramBuildInfo, program, device,
                                                         CL_PROGRAM_BINARY_TYPE);
   if (key::makes_executable(recipe)) {
     entry.kernels = cl::describe_kernels(cl, program, *identity.quirks);
   }
+  const bool is_empty = key::makes_executable(recipe) && entry.kernels.empty();
+  entry.kernel_names = is_empty && identity.quirks->names_need_kernels
+                           ? cl::Answer{CL_SUCCESS, std::string(1, '\0')}
+                           : cl::ask(cl.clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES);
   return entry;
 }
 

@@ -5,7 +5,7 @@ from harness import POSE_AS_NVIDIA, PROBE, kernel
 
 pytestmark = pytest.mark.quick
 
-BUILD = ("options=-cl-nv-maxrregcount=24", "build=kernel.cl")
+STEPS = ("options=-cl-nv-maxrregcount=24", "build=kernel.cl")
 
 
 @pytest.fixture(autouse=True)
@@ -13,7 +13,7 @@ def _nvidia(box):
     box.env.update(POSE_AS_NVIDIA)
 
 
-def hit(box, steps=BUILD, **env):
+def hit(box, steps=STEPS, **env):
     """Checks a warm run against the driver, and says whether the driver had to assemble."""
     expected = box.probe(*steps, cached=False)
     box.empty_driver_cache()
@@ -23,7 +23,7 @@ def hit(box, steps=BUILD, **env):
 
 
 def test_a_hit_loads_machine_code_that_was_made_with_the_options(box):
-    box.probe(*BUILD)
+    box.probe(*STEPS)
     assert hit(box) == "machine code"
     assert box.stats()["errors"] == 0
 
@@ -36,54 +36,54 @@ def test_a_linked_program_gets_machine_code(box):
 
 def test_each_kind_of_card_gets_its_own(box):
     box.env["FAKECL_DEVICES"] = "big:gpu,small:gpu"
-    steps = ("devices=all", *BUILD)
+    steps = ("devices=all", *STEPS)
     box.probe(*steps)
     assert hit(box, steps) == "machine code"
 
 
 def test_the_helper_compiles_no_source_for_it(box):
-    cold = box.probe(*BUILD)
+    cold = box.probe(*STEPS)
     assert (cold.compiles, cold.helper_compiles) == (1, 0)
 
 
 def test_an_application_that_asks_for_the_binary_gets_the_drivers(box):
-    box.probe("save-binary=plain", *BUILD, cached=False)
-    box.probe(*BUILD)
+    box.probe("save-binary=plain", *STEPS, cached=False)
+    box.probe(*STEPS)
     assert hit(box) == "machine code"
-    box.probe("save-binary=warm", *BUILD)
+    box.probe("save-binary=warm", *STEPS)
     assert (box.work / "warm").read_bytes() == (box.work / "plain").read_bytes()
 
 
 def test_the_setting_stops_it_from_being_made(box):
-    cold = box.probe(*BUILD, env={"CLKILN_MACHINE_CODE": "off"})
+    cold = box.probe(*STEPS, env={"CLKILN_MACHINE_CODE": "off"})
     assert not any(call.by_helper for call in cold.calls)
     assert hit(box) == "assembled"
 
 
 def test_an_entry_without_it_gets_it_after_a_hit(box):
-    box.probe(*BUILD, env={"CLKILN_MACHINE_CODE": "off"})
+    box.probe(*STEPS, env={"CLKILN_MACHINE_CODE": "off"})
     assert [hit(box), hit(box)] == ["assembled", "machine code"]
 
 
 def test_a_driver_that_always_refuses_it_is_not_asked_at_every_hit(box):
     box.env["FAKECL_ON_LOAD_MACHINE_CODE"] = "fail"
-    asked = [any(call.by_helper for call in box.probe(*BUILD).calls) for _ in range(5)]
+    asked = [any(call.by_helper for call in box.probe(*STEPS).calls) for _ in range(5)]
     assert asked == [True, True, True, False, False]
 
 
 def test_the_setting_stops_it_from_being_used(box):
-    box.probe(*BUILD)
+    box.probe(*STEPS)
     assert hit(box, CLKILN_MACHINE_CODE="off") == "assembled"
     assert hit(box) == "machine code"
 
 
 def test_it_is_made_though_the_application_turned_the_drivers_cache_off(box):
-    box.probe(*BUILD, env={"CUDA_CACHE_DISABLE": "1"})
+    box.probe(*STEPS, env={"CUDA_CACHE_DISABLE": "1"})
     assert hit(box) == "machine code"
 
 
 def test_a_refusal_in_the_application_falls_back_to_the_binary(box):
-    box.probe(*BUILD)
+    box.probe(*STEPS)
     assert hit(box, FAKECL_ON_LOAD_MACHINE_CODE="fail") == "assembled"
 
 
@@ -99,13 +99,13 @@ def test_a_refusal_in_the_application_falls_back_to_the_binary(box):
     ids=["refused", "crashes", "other limits", "other kernels", "unknown cache file"],
 )
 def test_code_that_fails_the_helpers_check_is_not_stored(box, fault):
-    box.probe(*BUILD, env=fault)
+    box.probe(*STEPS, env=fault)
     assert hit(box) == "assembled"
 
 
 def test_a_helper_that_meets_another_driver_version_stores_none(box):
     # No helper starts, so the task waits for `flush`.
-    box.probe(*BUILD, flags=["--no-wait"], env={"CLKILN_HELPER": "/bin/true"})
+    box.probe(*STEPS, flags=["--no-wait"], env={"CLKILN_HELPER": "/bin/true"})
     box.clkiln("flush", env={"FAKECL_DRIVER_VERSION": "999"}, status=None)
     assert hit(box) == "assembled"
 
@@ -113,7 +113,7 @@ def test_a_helper_that_meets_another_driver_version_stores_none(box):
 def test_an_entry_that_is_cleared_meanwhile_does_not_come_back(box):
     gate = box.gate()
     box.write("kernel.cl", kernel(before=f"// FAKECL_ON_LOAD_MACHINE_CODE=gate:{gate}"))
-    cold = box.start(PROBE, *BUILD)
+    cold = box.start(PROBE, *STEPS)
     gate.wait()
     box.clkiln("clear")
     gate.open()

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import BUILD, SUPPORT, Missing, require_program
+from harness import BUILD, POSE_AS_NVIDIA, SUPPORT, Missing, require_program
 
 pytestmark = pytest.mark.drivers("nvidia")
 
@@ -98,11 +98,13 @@ def test_an_application_that_asks_for_the_binary_gets_ptx(box):
     assert (box.work / "warm").read_bytes() == (box.work / "plain").read_bytes()
 
 
+@pytest.mark.drivers("fake", "nvidia")
 def test_a_program_without_kernels_builds(box):
+    """The driver crashes if it is asked for the names of no kernels."""
+    box.env.update(POSE_AS_NVIDIA)
     box.write("empty.cl", "int unused(void) { return 1; }\n")
     command = (BUILD / "bench/bench-build", "source", "empty.cl", "")
-    plain, cold, warm = box.three_ways(*command, status=None)
-    assert plain.status == cold.status == warm.status
+    assert [run.compiles for run in box.three_ways(*command)] == [1, 1, 0]
 
 
 def test_machine_code_is_made_with_the_drivers_cache_turned_off(box):
@@ -122,6 +124,7 @@ def test_run_hits_with_the_cuda_toolkits_loader_and_no_setting(box):
     if not loaders:
         raise Missing("the CUDA toolkit is not installed")
     box.env["LD_LIBRARY_PATH"] = loaders[0].parent
+    box.env["OCL_ICD_VENDORS"] = f"{box.env['OCL_ICD_VENDORS']}/"  # This loader adds no slash.
     del box.env["OPENCL_LAYERS"]
     assert_hits_with_machine_code(box, CLBLAST, shown=clblast_result)
     assert box.stats()["hits"] == 3

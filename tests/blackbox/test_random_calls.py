@@ -32,7 +32,7 @@ def check_walk(box, seed, *shape):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.drivers("pocl", "intel")
+@pytest.mark.drivers("pocl", "intel", "nvidia")
 def test_random_calls_on_one_device_show_no_cache(box, seed):
     check_walk(box, seed)
 

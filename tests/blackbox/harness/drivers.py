@@ -25,6 +25,7 @@ POSE_AS_NVIDIA = {
     "FAKECL_VENDOR": "NVIDIA Corporation",
     "FAKECL_VENDOR_ID": "0x10de",
     "FAKECL_ASSEMBLES": "1",
+    "FAKECL_ON_NO_KERNEL_NAMES": "crash",
 }
 POSE_AS_OPENCL_1_2 = {"FAKECL_VERSION": "OpenCL 1.2 fake"}
 

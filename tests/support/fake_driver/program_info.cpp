@@ -34,6 +34,7 @@ cl_int reply_with_kernels(cl_program program, cl_program_info name, const Reply&
   if (build == nullptr) return CL_INVALID_PROGRAM_EXECUTABLE;
   const auto kernels = kernels_of(build->code);
   if (name == CL_PROGRAM_NUM_KERNELS) return reply.one<size_t>(kernels.size());
+  if (kernels.empty() && !pass_stage("NO_KERNEL_NAMES", "")) return CL_INVALID_VALUE;
   std::string names;
   for (const auto& kernel : kernels) names += (names.empty() ? "" : ";") + kernel.name;
   return reply.text(names);
