@@ -32,7 +32,7 @@ def driver_environment(icd: str, folder: Path) -> dict[str, str]:
             filter(None, [f"{prefix}/lib", env.get("LD_LIBRARY_PATH")])
         )
     return env | {
-        "OCL_ICD_VENDORS": str(folder),
+        "OCL_ICD_VENDORS": f"{folder}/",
         "XDG_CONFIG_HOME": str(folder),
         "CLKILN_DIR": str(folder / "unused"),
         "RUSTICL_ENABLE": "llvmpipe",
@@ -163,13 +163,12 @@ class Rig:
             "CUDA_CACHE_PATH": str(driver_cache),
             "MESA_SHADER_CACHE_DIR": str(driver_cache),
             "CLKILN_DIR": str((home if column.clkiln == "disk" else empty) / "clkiln"),
-            # PyOpenCL keeps more than binaries here, so every column keeps its own.
-            "XDG_CACHE_HOME": str(kept / "own"),
+            # PyOpenCL keeps generated Python here, beside its binaries: every column has that.
+            "XDG_CACHE_HOME": str((kept if column.own_cache else home) / "own"),
+            "BENCH_OWN_CACHE": str(int(column.own_cache)),
             "OPENCV_OPENCL_CACHE_DIR": str(kept / "own"),
             "OPENCV_OPENCL_CACHE_ENABLE": str(int(column.own_cache)),
         }
-        if not column.own_cache:
-            env["PYOPENCL_NO_CACHE"] = "1"
         if column.clkiln == "redis":
             env |= self.remote
         try:
