@@ -3,9 +3,10 @@
 namespace clkiln::engine {
 namespace {
 
-cl::Built create_from_source(const cl::Dispatch& cl, cl_context context, const std::string& text) {
+/// A NUL must follow `text`: to the driver, a size of 0 means "up to the NUL".
+cl::Built create_from_source(const cl::Dispatch& cl, cl_context context, std::string_view text) {
   cl::Built built;
-  const char* pointer = text.c_str();
+  const char* pointer = text.data();
   const std::size_t size = text.size();
   built.program =
       cl::Program(cl, cl.clCreateProgramWithSource(context, 1, &pointer, &size, &built.status));

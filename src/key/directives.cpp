@@ -20,7 +20,9 @@ bool is_one_of(std::string_view word, std::initializer_list<std::string_view> wo
 class DirectiveFinder {
  public:
   DirectiveFinder(std::string_view text, Directives& found)
-      : spliced_(splice_lines(text)), text_(spliced_), found_(found) {}
+      : spliced_(splice_lines(text)),
+        text_(spliced_ ? std::string_view(*spliced_) : text),
+        found_(found) {}
 
   void run() {
     each("#", [&](std::size_t at) { directive(at, at + 1); });
@@ -152,7 +154,7 @@ class DirectiveFinder {
     }
   }
 
-  std::string spliced_;
+  std::optional<std::string> spliced_;
   std::string_view text_;
   Directives& found_;
   std::optional<InertText> inert_;

@@ -50,18 +50,20 @@ std::string replace_trigraphs(std::string_view text) {
   return replaced;
 }
 
-std::string splice_lines(std::string_view text) {
+std::optional<std::string> splice_lines(std::string_view text) {
   std::string spliced;
-  spliced.reserve(text.size());
   std::size_t copied = 0;
   for (std::size_t at = text.find('\\'); at != kNowhere; at = text.find('\\', at + 1)) {
     std::size_t end = text.find_first_not_of(" \t\f\v", at + 1);
     if (end == kNowhere || !is_line_end(text[end])) continue;
     if (end + 1 < text.size() && is_line_end(text[end + 1]) && text[end + 1] != text[end]) ++end;
+    spliced.reserve(text.size());
     spliced += text.substr(copied, at - copied);
     copied = end + 1;
   }
-  return spliced.append(text.substr(copied));
+  if (copied == 0) return std::nullopt;
+  spliced += text.substr(copied);
+  return spliced;
 }
 
 InertText::InertText(std::string_view text) {

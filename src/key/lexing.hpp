@@ -1,6 +1,7 @@
 // The first phases of a C preprocessor, as far as the include scan needs them.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -18,8 +19,8 @@ inline bool is_line_end(char c) {
 
 std::string replace_trigraphs(std::string_view text);
 
-/// Joins the lines that end in a backslash, which white space may follow.
-std::string splice_lines(std::string_view text);
+/// Joins the lines that end in a backslash, which white space may follow. Nothing if none does.
+std::optional<std::string> splice_lines(std::string_view text);
 
 /// The parts of spliced text that every compiler takes for a comment or a string. Where compilers,
 /// dialects or the branches of an #if could disagree, the text counts as code.

@@ -9,6 +9,7 @@
 
 #include "base/bytes.hpp"
 #include "base/digest.hpp"
+#include "base/shared_text.hpp"
 
 namespace clkiln::key {
 
@@ -43,7 +44,7 @@ struct Includes {
 struct Recipe {
   Kind kind = Kind::kBuild;
   bool is_il = false;
-  std::string text;  ///< Source or IL; empty for a link.
+  base::SharedText text;  ///< Source or IL; empty for a link.
   std::optional<std::string> options;
   std::map<std::uint32_t, std::string> constants;  ///< Specialization constants by id.
   std::vector<EmbeddedHeader> headers;

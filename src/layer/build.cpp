@@ -47,7 +47,7 @@ struct BuildCall {
 
 /// Nothing if the headers are not plainly valid.
 std::optional<key::Recipe> recipe_of(const BuildCall& call, const Program& program) {
-  key::Recipe recipe{.kind = call.kind, .is_il = program.is_il, .text = *program.text};
+  key::Recipe recipe{.kind = call.kind, .is_il = program.is_il, .text = program.text};
   if (call.options != nullptr) recipe.options = call.options;
   recipe.constants = program.constants;
   const bool none = call.header_count == 0;
