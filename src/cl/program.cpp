@@ -61,6 +61,11 @@ std::vector<Kernel> create_named_kernels(const Dispatch& cl, cl_program program)
 
 }  // namespace
 
+const Quirks& quirks_of(const Dispatch& cl, cl_device_id device) {
+  auto* platform = value<cl_platform_id>(cl.clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
+  return quirks_of(text(cl.clGetPlatformInfo, platform, CL_PLATFORM_NAME));
+}
+
 std::vector<KernelFacts> describe_kernels(const Dispatch& cl, cl_program program,
                                           const Quirks& quirks) {
   // clCreateKernelsInProgram may fail, or crash, while one of the devices has no executable.
@@ -73,8 +78,20 @@ std::vector<KernelFacts> describe_kernels(const Dispatch& cl, cl_program program
   return facts;
 }
 
-std::string binary_of(const Dispatch& cl, cl_program program, cl_device_id device) {
-  const auto devices = list<cl_device_id>(cl.clGetProgramInfo, program, CL_PROGRAM_DEVICES);
+std::vector<cl_device_id> binary_order(const Dispatch& cl, cl_program program,
+                                       std::span<const cl_device_id> built) {
+  auto devices = list<cl_device_id>(cl.clGetProgramInfo, program, CL_PROGRAM_DEVICES);
+  if (devices.size() > 1 && is_listed(quirks_of(cl, built[0]).lists_built_binaries_only,
+                                      text(cl.clGetDeviceInfo, built[0], CL_DRIVER_VERSION))) {
+    devices.assign(built.begin(), built.end());
+  }
+  return devices;
+}
+
+std::string binary_of(const Dispatch& cl, cl_program program, cl_device_id device,
+                      std::span<const cl_device_id> built) {
+  const auto devices =
+      binary_order(cl, program, built.empty() ? std::span<const cl_device_id>(&device, 1) : built);
   // Room for every device: not all drivers honour a null pointer, or give the size of this list.
   std::vector<std::size_t> sizes(devices.size());
   check("asking for the binary's size",

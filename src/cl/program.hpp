@@ -39,11 +39,21 @@ inline const char* options_pointer(const std::optional<std::string>& options) {
   return options ? options->c_str() : nullptr;
 }
 
+/// Throws Error.
+const Quirks& quirks_of(const Dispatch& cl, cl_device_id device);
+
 /// The kernels of an executable, in the driver's order. Throws Error, as does `binary_of`.
 std::vector<KernelFacts> describe_kernels(const Dispatch& cl, cl_program program,
                                           const Quirks& quirks);
 
-std::string binary_of(const Dispatch& cl, cl_program program, cl_device_id device);
+/// The device of each place in the driver's list of a program's binaries. `built` are the devices
+/// of its last build.
+std::vector<cl_device_id> binary_order(const Dispatch& cl, cl_program program,
+                                       std::span<const cl_device_id> built);
+
+/// `built` may be left out if the last build was for `device` alone.
+std::string binary_of(const Dispatch& cl, cl_program program, cl_device_id device,
+                      std::span<const cl_device_id> built = {});
 
 /// One binary for each device. An executable still needs `build`.
 Built create_from_binaries(const Dispatch& cl, cl_context context,

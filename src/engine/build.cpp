@@ -172,7 +172,7 @@ std::optional<Result> Build::compile_missing() {
   const cl::Built built = compile(cl_, job_.context, missing, *recipe_, job_.inputs);
   compile_time_ = workers_time_ + compiling.elapsed();
   if (built.status != CL_SUCCESS) return std::nullopt;
-  capture_all(built.program.get());
+  capture_all(built.program.get(), missing);
   return all_found() ? load_entries() : std::nullopt;
 }
 
@@ -180,7 +180,7 @@ Result Build::compile_all() {
   cl::Built built = run_compiler();
   if (built.status == CL_SUCCESS) {
     drop_refused_entries();
-    capture_all(built.program.get());
+    capture_all(built.program.get(), job_.devices);
   }
   leases_.clear();
   for (Target& target : targets_) {
@@ -219,7 +219,7 @@ cl::Built Build::run_compiler() {
   return built;
 }
 
-void Build::capture_all(cl_program program) {
+void Build::capture_all(cl_program program, std::span<const cl_device_id> built) {
   // If a header changed meanwhile, the key may not be that of what the driver read.
   resolved_ = key::includes_unchanged(*recipe_);
   for (Target& target : targets_) {
@@ -228,7 +228,7 @@ void Build::capture_all(cl_program program) {
     if (refusal_ != CL_SUCCESS && tiers_.gave_up(target.key.digest)) continue;
     try {
       if (resolved_) {
-        capture(program, target);
+        capture(program, built, target);
       } else {
         target.found.reason = store::misses::kHeaderChanged;
       }
@@ -238,7 +238,7 @@ void Build::capture_all(cl_program program) {
   }
 }
 
-void Build::capture(cl_program program, Target& target) {
+void Build::capture(cl_program program, std::span<const cl_device_id> built, Target& target) {
   const cl::Quirks& quirks = *target.identity->quirks;
   store::Entry entry =
       describe(cl_, program, target.device, *target.identity, *recipe_, target.key, compile_time_);
@@ -257,20 +257,30 @@ void Build::capture(cl_program program, Target& target) {
           tiers_.queue().contains({store::Chore::kCapture, target.key.digest})) {
         target.found.reason = store::misses::kPending;
       }
-      PendingCapture pending{target.identity->platform_name, *recipe_, {}, std::move(entry)};
-      for (cl_program input : job_.inputs) {
-        pending.input_binaries.push_back(cl::binary_of(cl_, input, target.device));
-      }
-      return defer_capture(tiers_, helper, std::move(pending));
+      return defer_capture(
+          tiers_, helper,
+          {target.identity->platform_name, *recipe_, input_binaries(target), std::move(entry)});
     }
     if (cl::own_cache_is_off(quirks)) return;  // The files that a binary is made from are gone.
   }
-  entry.binary = base::Packed(cl::binary_of(cl_, program, target.device));
+  entry.binary = base::Packed(cl::binary_of(cl_, program, target.device, built));
   target.found.entry = std::make_shared<const store::Entry>(std::move(entry));
   if (tiers_.keep(target.found.entry)) {
     request_machine_code(tiers_, *target.identity, *target.found.entry, recipe_->options,
                          Age::kNew);
   }
+}
+
+// An input that was a hit counts as unbuilt, and a driver may give no binary of such a program.
+std::vector<std::string> Build::input_binaries(const Target& target) const {
+  std::vector<std::string> binaries;
+  for (std::size_t i = 0; i < job_.inputs.size(); ++i) {
+    const key::Key key = key::key_of(*recipe_->inputs[i], *target.identity);
+    const store::EntryPtr entry = tiers_.find(key.digest).entry;
+    binaries.push_back(entry ? entry->binary.unpack()
+                             : cl::binary_of(cl_, job_.inputs[i], target.device, job_.devices));
+  }
+  return binaries;
 }
 
 // Only once the source has compiled: until then, the fault may have been the caller's.

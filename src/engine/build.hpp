@@ -3,6 +3,8 @@
 
 #include <memory>
 #include <optional>
+#include <span>
+#include <string>
 #include <variant>
 #include <vector>
 
@@ -40,8 +42,10 @@ class Build {
   Result bypass(const key::Bypass& cause);
 
   cl::Built run_compiler();
-  void capture_all(cl_program program);
-  void capture(cl_program program, Target& target);
+  /// `built` are the devices that `program` has just been built for.
+  void capture_all(cl_program program, std::span<const cl_device_id> built);
+  void capture(cl_program program, std::span<const cl_device_id> built, Target& target);
+  [[nodiscard]] std::vector<std::string> input_binaries(const Target& target) const;
   void drop_refused_entries();
   void dump_sources() const;
   Result finish(cl::Built built, std::vector<store::EntryPtr> entries);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "cl/program.hpp"
 #include "cl/query.hpp"
 #include "layer/state.hpp"
 
@@ -57,8 +58,7 @@ cl_build_status build_status(cl_program program, cl_device_id device) {
 }
 
 const cl::Quirks& quirks_of(cl_device_id device) {
-  auto* platform = cl::value<cl_platform_id>(next.clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
-  return cl::quirks_of(cl::text(next.clGetPlatformInfo, platform, CL_PLATFORM_NAME));
+  return cl::quirks_of(next, device);
 }
 
 cl_platform_id platform_of(cl_context context) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "cl/program.hpp"
 #include "cl/query.hpp"
 #include "layer/calls.hpp"
 #include "layer/devices.hpp"
@@ -18,16 +19,10 @@ namespace {
 /// For each place in the driver's list of binaries, the entry; null for a device that has none.
 std::vector<const store::Entry*> entries_in_order(const Program& program) {
   const Build& build = *program.build;
-  cl_device_id first = build.parts.front().device;
-  const std::vector<cl_device_id> devices = devices_of(program.handle);
+  std::vector<cl_device_id> built(build.parts.size());
+  std::ranges::transform(build.parts, built.begin(), &Part::device);
   std::vector<const store::Entry*> entries;
-  if (devices.size() > 1 &&
-      cl::is_listed(quirks_of(first).lists_built_binaries_only,
-                    cl::text(next.clGetDeviceInfo, first, CL_DRIVER_VERSION))) {
-    for (const Part& part : build.parts) entries.push_back(part.entry.get());
-    return entries;
-  }
-  for (cl_device_id device : devices) {
+  for (cl_device_id device : cl::binary_order(next, program.handle, built)) {
     const Part* part = build.part_for(device);
     entries.push_back(part != nullptr ? part->entry.get() : nullptr);
   }
