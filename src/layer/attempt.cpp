@@ -79,4 +79,12 @@ cl_int outcome_of(const Attempt& attempt, cl_program program, std::span<const cl
   return failed ? failure_status : CL_SUCCESS;
 }
 
+void count_bypass(key::Kind kind, const key::Bypass& cause, const Attempt& attempt) {
+  const cl_int status = attempt.status;
+  const bool compiler_ran = status == CL_SUCCESS || status == CL_BUILD_PROGRAM_FAILURE ||
+                            status == CL_COMPILE_PROGRAM_FAILURE ||
+                            status == CL_LINK_PROGRAM_FAILURE;
+  if (compiler_ran && !passing_through) the_engine().record_bypass(kind, cause);
+}
+
 }  // namespace clkiln::layer

@@ -5,6 +5,8 @@
 #include <span>
 
 #include "cl/handle.hpp"
+#include "key/bypass.hpp"
+#include "key/recipe.hpp"
 #include "layer/calls.hpp"
 
 namespace clkiln::layer {
@@ -37,5 +39,8 @@ Attempt attempt(const Callback& callback, const std::function<cl_int(const Callb
 /// With a callback, a driver may return success for a build that fails. This gives the truth.
 cl_int outcome_of(const Attempt& attempt, cl_program program, std::span<const cl_device_id> devices,
                   cl_int failure_status);
+
+/// Counts an attempt that went past the engine, unless the driver turned the call down.
+void count_bypass(key::Kind kind, const key::Bypass& cause, const Attempt& attempt);
 
 }  // namespace clkiln::layer

@@ -64,11 +64,6 @@ std::optional<key::Recipe> recipe_of(const BuildCall& call, const Program& progr
   return recipe;
 }
 
-void count_unsupported(key::Kind kind, const char* detail) {
-  if (passing_through) return;
-  the_engine().record_bypass(kind, key::Bypass(key::reasons::kUnsupportedCall, detail));
-}
-
 /// Whether a call that ended so has undone the program's last build for these devices.
 bool has_replaced_build(cl_int status, cl_program program,
                         const std::vector<cl_device_id>& devices) {
@@ -82,10 +77,11 @@ bool has_replaced_build(cl_int status, cl_program program,
 }
 
 /// The driver finds the right error, or builds.
-Attempt leave_to_driver(const BuildCall& call, const char* why) {
-  count_unsupported(call.kind, why);
+Attempt leave_to_driver(const BuildCall& call, const Program& program, const char* why) {
   Attempt outcome = call.run(call.options);
+  count_bypass(call.kind, key::Bypass(key::reasons::kUnsupportedCall, why), outcome);
   if (has_replaced_build(outcome.status, call.program, devices_of(call.program))) {
+    replay_hits(program, Replay::kWhereUnbuilt);
     registry().set_build(call.program, nullptr);
   }
   return outcome;
@@ -125,16 +121,16 @@ Attempt build_known(const BuildCall& call, const Program& program) {
       chosen_devices(call.program, devices_of(call.program), call.device_count, call.devices);
   auto recipe = recipe_of(call, program);
   if (!devices || !recipe || !call.callback.is_valid()) {
-    return leave_to_driver(call, "an argument is invalid");
+    return leave_to_driver(call, program, "an argument is unusual");
   }
   if (program.kernels > 0) {
-    if (!program.has_hidden()) return leave_to_driver(call, "the program has kernels");
+    if (!program.has_hidden()) return leave_to_driver(call, program, "the program has kernels");
     if (auto refusal = refusal_for_kernels(call, *program.build)) return std::move(*refusal);
   }
   if (passing_through || depends_on_history(program, *devices, call.kind)) {
-    replay_hits(program);
+    replay_hits(program, Replay::kAll);
     registry().set_build(call.program, nullptr);
-    return leave_to_driver(call, "the outcome may depend on the program's earlier builds");
+    return leave_to_driver(call, program, "the outcome may depend on the program's earlier builds");
   }
   return build_cached(call, program, *devices, std::move(*recipe));
 }

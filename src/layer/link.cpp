@@ -70,7 +70,7 @@ std::vector<cl_device_id> devices_to_link_for(const LinkCall& call) {
     auto chosen = chosen_devices(first->handle, all, call.device_count, call.devices);
     if (chosen) return std::move(*chosen);
   }
-  throw key::Bypass(key::reasons::kUnsupportedCall, "an argument is invalid");
+  throw key::Bypass(key::reasons::kUnsupportedCall, "an argument is unusual");
 }
 
 /// Throws key::Bypass.
@@ -113,8 +113,9 @@ Linked link(const LinkCall& call) {
   try {
     job = job_of(call);
   } catch (const key::Bypass& bypass) {
-    the_engine().record_bypass(key::Kind::kLink, bypass);
-    return link_in_driver(call, call.options);
+    Linked linked = link_in_driver(call, call.options);
+    count_bypass(key::Kind::kLink, bypass, linked.outcome);
+    return linked;
   }
   return link_cached(call, std::move(job));
 }

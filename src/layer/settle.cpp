@@ -90,9 +90,13 @@ bool depends_on_history(const Program& program, const std::vector<cl_device_id>&
   });
 }
 
-void replay_hits(const Program& program) {
+void replay_hits(const Program& program, Replay which) {
   if (!program.build) return;
-  for (const Part& part : program.build->parts) replay(program, part);
+  for (const Part& part : program.build->parts) {
+    if (which == Replay::kAll || build_status(program.handle, part.device) == CL_BUILD_NONE) {
+      replay(program, part);
+    }
+  }
 }
 
 std::shared_ptr<const Build> settle(const Program& program,

@@ -17,8 +17,10 @@ std::vector<Part> parts_of(const engine::Result& result, const std::vector<cl_de
 bool depends_on_history(const Program& program, const std::vector<cl_device_id>& devices,
                         key::Kind kind);
 
+enum class Replay { kAll, kWhereUnbuilt };
+
 /// Has the driver do, in the application's own program, what hits have spared it.
-void replay_hits(const Program& program);
+void replay_hits(const Program& program, Replay which);
 
 /// The state of `program` after a build for `devices`. What it held for other devices stays.
 std::shared_ptr<const Build> settle(const Program& program,

@@ -8,7 +8,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from harness import LAYER, POSE_AS_OPENCL_1_2, PROBE, SUPPORT, kernel
+from harness import LAYER, POSE_AS_OPENCL_1_2, PROBE, REPOSITORY, SUPPORT, kernel
 
 APPS = Path(__file__).parent / "apps"
 COUNTER = SUPPORT / "libcompile_counter.so"
@@ -191,8 +191,8 @@ def test_each_program_has_its_own_variables_also_by_extension(box):
     assert check_three_ways(box, *script(code)).split() == ["11", "12", "11", "12"]
 
 
-@pytest.mark.drivers("intel")
-def test_new_link_of_cached_objects_has_argument_info(box):
+@pytest.mark.drivers("pocl", "intel")
+def test_new_link_of_cached_objects_has_argument_info_and_is_stored(box):
     box.write("part.cl", "kernel void part(global uint* word) { *word = 1; }")
     box.probe("link=kernel.cl")
     box.probe("link=part.cl")
@@ -223,6 +223,42 @@ def test_kernel_keeps_its_released_program_and_nothing_outlives_them(box):
         print(context_references() - before)
     """
     assert check_three_ways(box, *script(code)).endswith("\n0\n")
+
+
+def test_release_callback_comes_when_the_last_kernel_goes(box):
+    code = """
+        program = session.program(SOURCE)
+        released = cl.NOTIFY(lambda handle, _: print("released", handle == program))
+        build(program)
+        print(cl.call("clSetProgramReleaseCallback", program, released, None))
+        kernel = cl.must(cl.create("clCreateKernel", program, b"answer"))
+        print("program", cl.call("clReleaseProgram", program))
+        print("kernel", cl.call("clReleaseKernel", kernel))
+    """
+    assert "program 0\nreleased True\nkernel 0" in check_three_ways(box, *script(code))
+
+
+@pytest.mark.drivers("intel")
+def test_build_that_links_an_old_object_is_not_stored_as_a_fresh_build(box):
+    code = """
+        program = session.program(SOURCE)
+        cl.call("clCompileProgram", program, 0, None, b"-DVARIANT=1", 0, None, None, None, None)
+        build(program, b"-DVARIANT=2")
+        fresh = session.program(SOURCE)
+        build(fresh, b"-DVARIANT=2")
+        print(result(program), result(fresh))
+    """
+    uncached, cold, warm = box.three_ways(*script(code))
+    assert uncached.stdout == cold.stdout == warm.stdout
+    assert warm.stdout.endswith(" 44\n")
+
+
+def test_bypass_page_lists_every_reason():
+    reasons = re.findall(
+        r'Reason k\w+\{\s*"([\w-]+)"', (REPOSITORY / "src/key/bypass.hpp").read_text()
+    )
+    page = (REPOSITORY / "docs/bypasses.md").read_text()
+    assert sorted(re.findall(r"^\| `([\w-]+)` \|", page, re.MULTILINE)) == sorted(reasons) != []
 
 
 def test_callback_may_use_and_release_the_program(box):

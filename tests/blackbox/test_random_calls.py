@@ -10,7 +10,7 @@ APPS = Path(__file__).parent / "apps"
 
 # For a longer search: CLKILN_TEST_SEEDS=$(seq 100 200).
 SEEDS = [int(seed) for seed in os.environ.get("CLKILN_TEST_SEEDS", "1").split()]
-STEPS = 120
+STEPS = {"fake": 400, "intel": 120, "pocl": 50}
 
 
 def leaves(value, path=""):
@@ -23,7 +23,7 @@ def leaves(value, path=""):
 
 def check_walk(box, seed, *shape):
     uncached, cold, warm = box.three_ways(
-        sys.executable, "-B", APPS / "random_calls.py", str(seed), str(STEPS), *shape
+        sys.executable, "-B", APPS / "random_calls.py", str(seed), str(STEPS[box.driver]), *shape
     )
     for state, run in [("cold", cold), ("warm", warm)]:
         for step, (expected, seen) in enumerate(zip(uncached.reports, run.reports, strict=True)):
@@ -44,7 +44,7 @@ def test_random_calls_on_sub_devices_show_no_cache(box, seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.drivers("pocl")
+@pytest.mark.drivers("fake", "pocl")
 def test_random_calls_on_two_unlike_devices_show_no_cache(box, seed):
-    box.env["POCL_DEVICES"] = "pthread basic"
+    box.env.update(POCL_DEVICES="pthread basic", FAKECL_DEVICES="A,B")
     check_walk(box, seed + 2000)

@@ -38,6 +38,7 @@ kernel void first(global int* out) { if (get_global_id(0) == 0) *out = ++launche
 
 OPTIONS = [None, b"-D N=2  -cl-kernel-arg-info"]
 BAD_OPTIONS = b"-no-such-option"
+BAD_CALLBACK = (None, 5)
 
 
 @dataclass(eq=False)
@@ -85,7 +86,7 @@ class Walk:
 
     def callback(self):
         """Now and then an invalid one."""
-        return self.random.choices([(None, None), (self.notify, 5), (None, 5)], [12, 6, 1])[0]
+        return self.random.choices([(None, None), (self.notify, 5), BAD_CALLBACK], [12, 6, 1])[0]
 
     def device_list(self):
         """(count, list, the devices meant), now and then with a count that does not fit."""
@@ -101,7 +102,9 @@ class Walk:
         statuses = [cl.query("clGetProgramBuildInfo", handle, d, cl.BUILD_STATUS) for d in devices]
         fine = code == 0 and all(status == (0, bytes(4)) for status in statuses)
         names = cl.query("clGetProgramInfo", handle, cl.PROGRAM_KERNEL_NAMES) if fine else None
-        self.uncacheable += not fine or (self.is_pocl and executable and names == (0, b"\0"))
+        if not fine or (self.is_pocl and executable and names == (0, b"\0")):
+            # For twin devices a compile is first tried on one of them.
+            self.uncacheable += 2 if len(devices) > 1 and not self.is_pocl else 1
         return fine
 
     def create(self, source=None):
@@ -125,7 +128,12 @@ class Walk:
             options = b"-cl-std=CL2.0"
         headers = (1, cl.words([self.header]), cl.strings([b"part.h"])) if compile_only else ()
         name = "clCompileProgram" if compile_only else "clBuildProgram"
-        code = cl.call(name, program.handle, count, pointer, options, *headers, *self.callback())
+        callback = self.callback()
+        code = cl.call(name, program.handle, count, pointer, options, *headers, *callback)
+        if code == 0 and (not meant or callback == BAD_CALLBACK):  # The driver let it pass.
+            self.uncacheable += 1 + len(program.calls)
+            program.calls.append("unusual")
+            program.is_cacheable = False
         fine = self.succeeded(code, program.handle, meant, not compile_only)
         if code in (cl.INVALID_VALUE, cl.INVALID_OPERATION):
             return code

@@ -129,6 +129,10 @@ struct _cl_mem : fake::Object {
 };
 
 struct _cl_program : fake::Object {
+  ~_cl_program() {
+    if (on_release.first != nullptr) on_release.first(this, on_release.second);
+  }
+
   fake::Build* build_for(cl_device_id device);
   const fake::Build* any_executable() const;
   // Whether the program lost `what` by coming from a binary.
@@ -140,6 +144,7 @@ struct _cl_program : fake::Object {
   std::vector<fake::Build> builds;
   std::map<cl_uint, std::string> constants;
   std::atomic<int> kernels = 0;
+  std::pair<void (*)(cl_program, void*), void*> on_release;
 };
 
 struct _cl_kernel : fake::Object {

@@ -162,9 +162,15 @@ cl_int set_constant(cl_program program, cl_uint id, size_t size, const void* val
   return CL_SUCCESS;
 }
 
+cl_int on_program_released(cl_program program, BuildCallback notify, void* data) {
+  program->on_release = {notify, data};
+  return CL_SUCCESS;
+}
+
 }  // namespace
 
 void add_program_calls(cl_icd_dispatch& table) {
+  table.clSetProgramReleaseCallback = on_program_released;
   table.clCreateProgramWithSource = create_with_source;
   table.clCreateProgramWithIL = create_with_il;
   table.clCreateProgramWithBinary = create_with_binary;
