@@ -50,8 +50,7 @@ class Replayer::Replay {
     const Compiled compiled = compile(recipe);
     report_.verdict = engine::Verdict::kCompiled;
     if (is_dear(recipe) && order_.origin == engine::Origin::kApplication) return nullptr;
-    const auto entry =
-        std::make_shared<const store::Entry>(capture(compiled, recipe, std::move(key)));
+    auto entry = std::make_shared<const store::Entry>(capture(compiled, recipe, std::move(key)));
     if (!tiers_.keep(entry)) {
       throw std::runtime_error("the entry was not stored; clkiln explain says why");
     }

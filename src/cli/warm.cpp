@@ -142,6 +142,10 @@ int warm_cache(const Invocation& invocation) {
   engine::Tiers tiers(settings, 0);
   if (!tiers.stores()) throw std::runtime_error(tiers.folder().problem());
 
+  // A pending capture yields a better entry than a worker does: it has the launch code.
+  if (std::ranges::count(tiers.queue().list(), store::Chore::kCapture, &store::TaskId::chore) > 0) {
+    finish_all(settings);
+  }
   std::vector<Piece> pieces = plan_warming(invocation, tiers);
   if (pieces.empty())
     say("there are no recordings; make some with: clkiln run --record -- COMMAND");

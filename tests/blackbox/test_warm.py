@@ -5,7 +5,7 @@ import pty
 import signal
 
 import pytest
-from harness import POSE_AS_NVIDIA, POSE_AS_POCL, kernel, wait_until
+from harness import POSE_AS_NVIDIA, POSE_AS_POCL, PROBE, kernel, wait_until
 from harness.fleet import Fleet
 
 pytestmark = pytest.mark.quick
@@ -211,6 +211,15 @@ def test_a_dear_binary_that_does_not_load_is_not_stored(box):
     box.env.update(POSE_AS_POCL, FAKECL_ON_LOAD="fail")
     assert "refuses" in box.clkiln("warm", "kernel.cl", status=1).stderr
     assert box.stats()["entries"] == 0
+
+
+def test_a_pending_capture_is_finished_and_not_displaced(box):
+    box.env.update({**POSE_AS_POCL, **RECORD, "CLKILN_CAPTURE_DELAY": "1h"})
+    gate = box.gate()
+    box.start(PROBE, "build=kernel.cl", f"gate={gate}", flags=["--no-wait"])
+    gate.wait()
+    assert box.stats()["entries"] == 0
+    assert tally(box.clkiln("warm", "--json")) == {"cached": 1}
 
 
 def test_warmed_entries_have_machine_code(box):
