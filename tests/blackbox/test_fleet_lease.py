@@ -4,7 +4,7 @@ import os
 import signal
 
 import pytest
-from harness import POSE_AS_POCL, PROBE, kernel, servers, wait_until
+from harness import POSE_AS_POCL, PROBE, servers, wait_until
 from harness.fleet import Fleet, patient
 
 
@@ -91,10 +91,8 @@ def test_waiter_gives_up_after_lease_timeout(fleet):
     assert fleet.writer(CLKILN_LEASE_TIMEOUT="200ms").probe().compiles == 1
 
 
-def test_waiters_go_on_together_after_a_failed_build(fleet, redis):
-    hosts = [fleet.writer() for _ in range(3)]
-    for host in hosts:
-        host.write("kernel.cl", kernel(before="#error no"))
+def test_waiters_go_on_together_after_a_compile_that_leaves_no_entry(fleet, redis):
+    hosts = [fleet.writer(FAKECL_ON_EXPORT="fail") for _ in range(3)]
     _, first_gate = start_compiling(hosts[0])
     first_gate.wait()
     gates = [start_compiling(host)[1] for host in hosts[1:]]

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import POSE_AS_POCL, PROBE, servers, wait_until
+from harness import POSE_AS_POCL, PROBE, SUPPORT, servers, wait_until
 from harness.fleet import Fleet, logged, mock, patient, relay
 
 
@@ -81,6 +81,7 @@ MISBEHAVIOURS = {
 }
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("name", MISBEHAVIOURS)
 def test_slow_endless_or_senseless_reply_is_cut_off(box, name):
     scheme, handle, timeout, complaint = MISBEHAVIOURS[name]
@@ -92,7 +93,7 @@ def test_slow_endless_or_senseless_reply_is_cut_off(box, name):
 @pytest.mark.parametrize("direction", ["download", "upload"])
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
 def test_server_that_stops_in_mid_transfer_fails_no_build(box, blow, direction):
-    large = {"FAKECL_PADDING": 12 << 20}
+    large = {"FAKECL_PADDING": 8 << 20}
     expected = box.probe(cached=False).results
     blows = []
     with servers.redis() as redis:
@@ -188,12 +189,21 @@ def test_helper_that_is_missing_or_ends_at_once_fails_no_build(filled, helper):
     assert (compiles, "helper" in log) == (1, True)
 
 
+@pytest.mark.quick
 def test_pipe_in_a_shared_folder_costs_only_its_own_entry(filled):
     [first, *_] = entries = list(filled.box.root.glob("shared/*/*"))
     first.unlink()
     os.mkfifo(first)
     compiles, log = logged(filled.reader(), f"programs={len(entries)}", "build=kernel.cl")
     assert (compiles, "is no file" in log) == (1, True)
+
+
+def test_folder_that_hangs_costs_one_timeout(box):
+    url = f"file://{box.root}/hung-mount?timeout=300ms"
+    reader = Fleet(box, url).reader(LD_PRELOAD=SUPPORT / "libhung_mount.so")
+    compiles, log = logged(reader, "programs=3", "build=kernel.cl")
+    assert (compiles, "in time" in log, reader.stats()["errors"]) == (3, True, 1)
+    wait_until(lambda: not reader.processes(), "the helper to leave", timeout=30)
 
 
 def test_upload_waits_for_a_server_that_is_down_and_for_its_credentials(box):

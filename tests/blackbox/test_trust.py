@@ -4,7 +4,7 @@ import os
 import time
 
 import pytest
-from harness import POSE_AS_POCL, kernel
+from harness import POSE_AS_POCL, kernel, servers
 from harness.fleet import Fleet, logged, patient
 
 THREE = ["programs=3", "build=kernel.cl"]
@@ -68,6 +68,7 @@ def test_bad_entry_is_a_miss_with_its_reason_and_a_writer_replaces_it(fleet, rea
     writer = fleet.writer()
     compiles, log = logged(writer)
     assert (compiles, writer.runs[-1].loads, reason in log) == (1, 0, True), log
+    assert reason in writer.clkiln("explain", "--json").stdout
     assert fleet.reader().probe().compiles == 0
 
 
@@ -106,6 +107,25 @@ def test_credentials_are_refused_on_the_command_line(box):
         assert ("CLKILN_REMOTE" in run.stderr, "s3cr3t" in run.stderr) == (True, False)
 
 
+def test_doctor_passes_a_good_remote_and_gives_each_fault_its_fix(fleet):
+    def findings(machine, status):
+        checks = machine.clkiln("doctor", "--json", status=status).json()["checks"]
+        return [check for check in checks if check["topic"] in {"keys", "remote"}]
+
+    assert "takes uploads" in findings(fleet.writer(), 0)[-1]["text"]
+    down = f"redis://:s3cr3t@127.0.0.1:{servers.free_ports(1)[0]}"
+    faults = findings(fleet.machine(CLKILN_REMOTE=f"{down} file:///nowhere ftp://host"), 1)
+    fixes = ["trusted_keys", "correct the URL", "server runs", "mount it"]
+    assert all(fix in fault["fix"] for fix, fault in zip(fixes, faults, strict=True)), faults
+    assert "s3cr3t" not in str(faults)
+
+
+def test_config_shows_remotes_without_their_credentials(box):
+    urls = "redis://u:s3cr3t@host/1 https://host/?token=s3cr3t&read-only https://host?tokn=s3cr3t"
+    shown = box.clkiln("config", env={"CLKILN_REMOTE": urls}).stdout
+    assert "redis://***@host/1 https://host/?token=***&read-only https://host?tokn=***" in shown
+
+
 def test_bundle_carries_pending_captures_to_a_machine_with_no_network(offline, box):
     bundle = box.work / "my kernels.bundle"
     writer = offline.writer(**POSE_AS_POCL, CLKILN_HELPER="/bin/true")
@@ -138,6 +158,7 @@ def test_export_can_be_limited_to_what_was_used_lately(offline):
     assert sorted(path.name for path in writer.work.iterdir()) == ["b", "kernel.cl"]
 
 
+@pytest.mark.quick
 def test_import_keeps_the_good_entries_of_a_damaged_bundle_and_fails(offline, box):
     writer = offline.writer()
     writer.probe(*THREE)
@@ -166,6 +187,7 @@ def test_import_needs_a_trusted_signature_or_trust_remote(offline, box):
         assert reader.probe().compiles == 0
 
 
+@pytest.mark.quick
 def test_host_passes_on_what_it_fetched_under_the_first_signature_only(fleet, box):
     fleet.writer().probe()
     fleet.machine(CLKILN_TRUST_REMOTE=1).probe("variant=1", "build=kernel.cl")

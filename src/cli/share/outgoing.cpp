@@ -1,4 +1,4 @@
-#include "cli/outgoing.hpp"
+#include "cli/share/outgoing.hpp"
 
 #include <algorithm>
 #include <optional>

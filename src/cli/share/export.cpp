@@ -2,7 +2,7 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
-#include "cli/outgoing.hpp"
+#include "cli/share/outgoing.hpp"
 #include "remote/bundle.hpp"
 
 namespace clkiln::cli {

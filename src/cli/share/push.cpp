@@ -3,7 +3,7 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
-#include "cli/outgoing.hpp"
+#include "cli/share/outgoing.hpp"
 #include "remote/fleet.hpp"
 
 namespace clkiln::cli {

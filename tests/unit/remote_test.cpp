@@ -1,0 +1,193 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "base/bytes.hpp"
+#include "base/moment.hpp"
+#include "base/url.hpp"
+#include "engine/remote_messages.hpp"
+#include "remote/address.hpp"
+#include "remote/allowance.hpp"
+#include "remote/bundle.hpp"
+#include "remote/recordings.hpp"
+#include "remote/trust.hpp"
+#include "store/journal.hpp"
+#include "unit/scratch.hpp"
+
+namespace clkiln::remote {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+TEST(RemoteUrls, AListSplitsOnlyWhereAnotherUrlBegins) {
+  EXPECT_THAT(base::split_urls(" redis://a, file:///my cache,2 ;HTTP://b,\r\n\n s3://c \n"),
+              ElementsAre("redis://a", "file:///my cache,2", "HTTP://b", "s3://c"));
+}
+
+TEST(RemoteUrls, RedisTakesEachUsualSpelling) {
+  const Address full = parse_address("REDIS://me:p@ss%2F@[::1]:7000/2?Read_Only&expiry=1d", {});
+  EXPECT_EQ(std::tie(full.user, full.password, full.location), std::tie("me", "p@ss/", "::1"));
+  EXPECT_EQ(std::tuple(full.port, full.database, full.read_only), std::tuple(7000, 2U, true));
+  EXPECT_EQ(full.expiry, 24h);
+  for (const char* url : {"redis://:pw@host", "redis://pw@host/", "redis://host?password=pw"}) {
+    const Address address = parse_address(url, {});
+    EXPECT_EQ(std::tie(address.user, address.password), std::tie("", "pw")) << url;
+    EXPECT_EQ(address.place(), parse_address("redis://host:6379/0", {}).place()) << url;
+  }
+}
+
+TEST(RemoteUrls, ABucketIsFoundOnAwsOrOnItsEndpoint) {
+  const base::Environment region = {{"AWS_DEFAULT_REGION", "eu-west-1"}};
+  EXPECT_EQ(parse_address("s3://b/p q/", region).location,
+            "https://b.s3.eu-west-1.amazonaws.com/p%20q");
+  EXPECT_EQ(parse_address("s3://a.b", {}).location, "https://s3.us-east-1.amazonaws.com/a.b");
+  EXPECT_EQ(
+      parse_address("s3://b?endpoint=http://h:9/", {{"AWS_ENDPOINT_URL", "http://x"}}).location,
+      "http://h:9/b");
+}
+
+TEST(RemoteUrls, ABadOneIsPassedOverWithoutShowingItsSecret) {
+  for (const char* url :
+       {"redis://:SECRET/x@h", "redis://u:SECRET", "redis:SECRET@h", "rediss://:SECRET@h",
+        "http://h?tokn=SECRET", "http://h?token=x&SECRET", "http://h?token=SECRET@x",
+        "http://u:SECRET@h?token=SECRET", "http://h?token=SECRET%0D%0AHost:x", "s3://k:SECRET@b",
+        "http://h/x|token=SECRET", "file://SECRET:x/y", "redis://:SECRET@h/x",
+        "redis://:SECRET@h?timeout=0", "redis://:SECRET@h:99999"}) {
+    const Addresses addresses = parse_addresses(std::string(url) + "\nfile:///good", {});
+    EXPECT_EQ(addresses.usable.size(), 1) << url;
+    EXPECT_THAT(addresses.problems, ElementsAre(Not(HasSubstr("SECRET")))) << url;
+  }
+}
+
+TEST(RemoteUrls, NoPasswordSurvivesHidingWhateverItHolds) {
+  constexpr std::string_view kAwkward = "@:/?&=#%|, ;[]a1";
+  std::mt19937 random(6);
+  for (int round = 0; round < 3000; ++round) {
+    std::string password = "X";
+    for (int i = 0; i < 3; ++i) password += {kAwkward[random() % kAwkward.size()], 'X'};
+    const std::string hidden = base::hide_credentials("redis://u:" + password + "@host/1");
+    EXPECT_THAT(hidden, Not(HasSubstr("X"))) << password;
+    EXPECT_EQ(base::hide_credentials(hidden), hidden);
+  }
+}
+
+TEST(Moments, AreReadAsPeopleAndScriptsWriteThem) {
+  const base::Time noon{1'772'366'400s};
+  for (const char* text :
+       {"2h", "120 min ago", "7200", "@1772366400", "1772366400", "2026-03-01T12:00Z",
+        "2026-03-01 13:00:00+01:00", "2026-03-01 12:00 UTC"}) {
+    EXPECT_EQ(base::parse_moment(text, noon + 2h), noon) << text;
+  }
+  EXPECT_EQ(base::parse_moment("2026-03-01T12:00:00,25+00:00", {}), noon + 250ms);
+  for (const char* text : {"", "soon", "2026-02-30", "2026-03-01T25:00", "9999-01-01", "@"}) {
+    EXPECT_THROW(base::parse_moment(text, noon), std::invalid_argument) << text;
+  }
+}
+
+TEST(Allowances, GrowWithTheBytesThatMoveButNeverPastOneTimeoutOfSilence) {
+  Allowance allowance(1h);
+  allowance.progress(100 << 20);
+  EXPECT_LE(allowance.left(), 1h);
+  Allowance spent(0s);
+  spent.progress(100 << 20);
+  EXPECT_TRUE(spent.spent());
+}
+
+TEST(FetchMessages, NoPartOfOneIsTakenForTheWhole) {
+  const std::string request = engine::encode_fetch_request({.asker = {"place", 7}});
+  const std::string reply = engine::encode_fetch_reply({.entry = "entry", .errors = {"error"}});
+  EXPECT_EQ(engine::decode_fetch_request(request).asker.pid, 7);
+  EXPECT_THAT(engine::decode_fetch_reply(reply).errors, ElementsAre("error"));
+  for (std::size_t size = 0; size < request.size(); ++size) {
+    EXPECT_THROW(engine::decode_fetch_request(request.substr(0, size)), base::FormatError);
+  }
+  for (std::size_t size = 0; size < reply.size(); ++size) {
+    EXPECT_THROW(engine::decode_fetch_reply(reply.substr(0, size)), base::FormatError);
+  }
+}
+
+class Signatures : public InScratchFolder {
+ protected:
+  [[nodiscard]] Trust trusting(const std::string& public_keys) const {
+    write("trusted", public_keys);
+    return Trust({.trusted_keys = path("trusted")});
+  }
+  [[nodiscard]] Trust signing(const SigningKey& key) const {
+    write("secret", key.secret_text());
+    return Trust({.signing_key = path("secret")});
+  }
+
+  static std::string reason_against(const Trust& trust, const Parcel& parcel) {
+    try {
+      static_cast<void>(trust.open(encode_parcel(parcel), std::nullopt));
+    } catch (const Rejection& rejection) {
+      return std::string(rejection.reason());
+    }
+    return "none";
+  }
+
+  SigningKey key_ = SigningKey::generate();
+  store::Entry entry_{.key = {base::digest_of("key")}, .binary = base::Packed("binary")};
+};
+
+TEST_F(Signatures, CoverTheKindTheKeyAndEveryByteEvenUnderAGoodChecksum) {
+  const Parcel good = signing(key_).pack(entry_);
+  const Trust trust = trusting(key_.public_text());
+  ASSERT_EQ(reason_against(trust, good), "none");
+  std::vector<Parcel> forged(2, good);
+  forged[0].kind = Parcel::Kind::kRecording;
+  forged[1].key = base::digest_of("other");
+  for (std::string Parcel::*part : {&Parcel::content, &Parcel::signature}) {
+    for (std::size_t at = 0; at < (good.*part).size(); at += 5)
+      (forged.emplace_back(good).*part)[at] ^= 1;
+  }
+  for (const Parcel& parcel : forged)
+    EXPECT_EQ(reason_against(trust, parcel), store::misses::kAltered);
+}
+
+TEST_F(Signatures, AFetchedEntryKeepsItsFirstOneAlsoAfterMachineCodeIsAdded) {
+  const Parcel first = signing(key_).pack(entry_);
+  store::Entry fetched = store::decode_entry(store::encode_entry(unpack_entry(first)), first.key);
+  const Trust middle = signing(SigningKey::generate());
+  EXPECT_EQ(encode_parcel(middle.pack(fetched)), encode_parcel(first));
+  fetched.machine_code = base::Packed("machine code");
+  EXPECT_EQ(encode_parcel(middle.pack(fetched)), encode_parcel(first));
+  fetched.binary = base::Packed("another binary");
+  EXPECT_FALSE(middle.may_send(middle.pack(fetched)));
+}
+
+TEST_F(Signatures, KeyFilesMayBeJoinedCommentedAndSavedOnWindows) {
+  std::string line = key_.public_text();
+  line.replace(line.size() - 1, 1, " build host\r\n");
+  const Trust trust = trusting("\xEF\xBB\xBF# ours\r\n\r\n" + SigningKey::generate().public_text() +
+                               key_.secret_text() + "  " + line);
+  EXPECT_THAT(trust.problems(), ElementsAre(HasSubstr("line 4 is a secret key")));
+  EXPECT_EQ(reason_against(trust, signing(key_).pack(entry_)), "none");
+}
+
+TEST_F(Signatures, KeysAParcelABundleAndANoteOfVersionOneOpen) {
+  const Trust trust = trusting(read_sample("v1.key.pub"));
+  EXPECT_EQ(SigningKey::parse(read_sample("v1.key")).public_text(), read_sample("v1.key.pub"));
+  const Parcel entry = trust.open(read_sample("v1.parcel"), std::nullopt);
+  EXPECT_EQ(unpack_entry(entry).binary.unpack(), "binary");
+  EXPECT_EQ(trust.pack(unpack_entry(entry)).signature, entry.signature);
+
+  write("bundle", read_sample("v1.bundle"));
+  BundleReader bundle(base::File::open(path("bundle"), base::File::Access::kRead));
+  EXPECT_EQ(bundle.next(), read_sample("v1.parcel"));
+  const Parcel recording = trust.open(bundle.next().value_or(""), std::nullopt);
+  EXPECT_EQ(recording.kind, Parcel::Kind::kRecording);
+  EXPECT_EQ(bundle.next(), std::nullopt);
+
+  const store::Disk disk({path("cache"), true}, 0);
+  write("cache/v1/imported/" + base::to_hex(recording.key), read_sample("v1.note"));
+  EXPECT_EQ(pack_recording(disk, signing(key_), recording.key, recording.content).signature,
+            recording.signature);
+}
+
+}  // namespace
+}  // namespace clkiln::remote
