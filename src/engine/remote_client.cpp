@@ -1,6 +1,5 @@
 #include "engine/remote_client.hpp"
 
-#include <algorithm>
 #include <mutex>
 #include <system_error>
 

@@ -199,8 +199,9 @@ def test_pipe_in_a_shared_folder_costs_only_its_own_entry(filled):
 
 
 def test_folder_that_hangs_costs_one_timeout(box):
-    url = f"file://{box.root}/hung-mount?timeout=300ms"
-    reader = Fleet(box, url).reader(LD_PRELOAD=SUPPORT / "libhung_mount.so")
+    mount = box.root / "mount"
+    hang = {"LD_PRELOAD": SUPPORT / "libfault_injector.so", "FAULT_HANGS_IN": mount}
+    reader = Fleet(box, f"file://{mount}?timeout=300ms").reader(**hang)
     compiles, log = logged(reader, "programs=3", "build=kernel.cl")
     assert (compiles, "in time" in log, reader.stats()["errors"]) == (3, True, 1)
     wait_until(lambda: not reader.processes(), "the helper to leave", timeout=30)

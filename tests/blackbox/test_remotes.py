@@ -6,7 +6,7 @@ import uuid
 from pathlib import Path
 
 import pytest
-from harness import POSE_AS_POCL, servers
+from harness import POSE_AS_NVIDIA, POSE_AS_POCL, servers
 from harness.fleet import Fleet, logged, patient
 from harness.servers import ESCAPED_PASSWORD, LOOPBACK, TOKEN
 
@@ -76,6 +76,14 @@ def test_nothing_is_uploaded_without_a_key_or_to_a_read_only_remote(fleet):
 def test_entry_that_the_helper_captured_is_uploaded(fleet):
     assert fleet.writer().probe(env=POSE_AS_POCL).exports == 0
     assert fleet.reader().probe(env=POSE_AS_POCL).compiles == 0
+
+
+def test_machine_code_is_uploaded_too(box, server):
+    fleet = fleet_on("redis", box, server)
+    fleet.writer(**POSE_AS_NVIDIA).probe()
+    reader = fleet.reader(**POSE_AS_NVIDIA)
+    assert reader.probe(flags=["--no-wait"]).compiles == 0
+    assert not any(reader.driver_cache.iterdir()), "the driver had to assemble"
 
 
 def test_recache_replaces_the_remote_entry(fleet):

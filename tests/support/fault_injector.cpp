@@ -78,6 +78,8 @@ int open(const char* path, int flags, ...) {
   va_start(rest, flags);
   const mode_t mode = (flags & O_CREAT) != 0 ? va_arg(rest, mode_t) : 0;
   va_end(rest);
+  const char* hung = variable("FAULT_HANGS_IN");
+  while (*hung != '\0' && std::strstr(path, hung) != nullptr) pause();
   return DUE("open") ? fault(-1) : REAL(open)(path, flags, mode);
 }
 

@@ -7,6 +7,7 @@
 #include "base/lock.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "base/url.hpp"
 #include "cli/commands.hpp"
 #include "cli/config/settings_editor.hpp"
 #include "cli/json.hpp"
@@ -25,8 +26,7 @@ std::string origin_of(const base::Setting& setting, const base::LoadedSettings& 
 std::string shown_value(const base::Setting& setting, const base::LoadedSettings& settings) {
   std::string value = setting.print(settings.values);
   if (!setting.secret) return value;
-  std::ranges::replace(value, '\n', ' ');
-  return without_secrets(value);
+  return base::hide_credentials(value);
 }
 
 int print_settings(const Invocation& invocation, const base::Setting* only) {
