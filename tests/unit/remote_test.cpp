@@ -52,14 +52,14 @@ TEST(RemoteUrls, ABucketIsFoundOnAwsOrOnItsEndpoint) {
 
 TEST(RemoteUrls, ABadOneIsPassedOverWithoutShowingItsSecret) {
   for (const char* url :
-       {"redis://:SECRET/x@h", "redis://u:SECRET", "redis:SECRET@h", "rediss://:SECRET@h",
-        "http://h?tokn=SECRET", "http://h?token=x&SECRET", "http://h?token=SECRET@x",
-        "http://u:SECRET@h?token=SECRET", "http://h?token=SECRET%0D%0AHost:x", "s3://k:SECRET@b",
-        "http://h/x|token=SECRET", "file://SECRET:x/y", "redis://:SECRET@h/x",
-        "redis://:SECRET@h?timeout=0", "redis://:SECRET@h:99999"}) {
+       {"redis://:HUSH/x@h", "redis://u:HUSH", "redis:HUSH@h", "rediss://:HUSH@h",
+        "http://h?tokn=HUSH", "http://h?token=x&HUSH", "http://h?token=HUSH@x",
+        "http://u:HUSH@h?token=HUSH", "http://h?token=HUSH%0D%0AHost:x", "s3://k:HUSH@b",
+        "http://h/x|token=HUSH", "file://HUSH:x/y", "redis://:HUSH@h/x",
+        "redis://:HUSH@h?timeout=0", "redis://:HUSH@h:99999"}) {
     const Addresses addresses = parse_addresses(std::string(url) + "\nfile:///good", {});
     EXPECT_EQ(addresses.usable.size(), 1) << url;
-    EXPECT_THAT(addresses.problems, ElementsAre(Not(HasSubstr("SECRET")))) << url;
+    EXPECT_THAT(addresses.problems, ElementsAre(Not(HasSubstr("HUSH")))) << url;
   }
 }
 
