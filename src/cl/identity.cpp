@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/digest.hpp"
+#include "base/file.hpp"
 #include "base/library.hpp"
 #include "base/path.hpp"
 #include "base/processor.hpp"
@@ -100,6 +101,13 @@ base::Environment code_variables(const Quirks& quirks) {
     return is_listed(quirks.harmless, name) ||
            !(is_listed(quirks.variables, name) || is_listed(quirks.forbidden, name));
   });
+  if (!quirks.local_configuration.empty()) {
+    constexpr std::size_t kLargestConfiguration = 1 << 20;
+    const std::string path = base::concat("./", quirks.local_configuration);
+    if (const auto content = base::read_file(path, kLargestConfiguration)) {
+      variables[path] = base::to_hex(base::digest_of(*content));
+    }
+  }
   return variables;
 }
 

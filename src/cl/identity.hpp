@@ -34,7 +34,8 @@ struct Identity {
 /// Throws Error. A sub-device has its parent's identity.
 Identity identify(const Dispatch& cl, cl_device_id device);
 
-/// The present values of the variables that change a driver's code.
+/// The present values of the variables that change a driver's code. Its configuration file in the
+/// working folder, which can set them too, counts as one: its name is the path, its value a digest.
 base::Environment code_variables(const Quirks& quirks);
 
 /// Every device of every platform.

@@ -23,6 +23,7 @@ std::vector<Quirks> make_quirks() {
                     "POCL_CPU_MAX_CU_COUNT", "POCL_CPU_MIN_CU_COUNT", "POCL_MAX_COMPUTE_UNITS",
                     "POCL_AFFINITY", "POCL_DEVICES"},
        .option_variables = {"POCL_EXTRA_BUILD_FLAGS"},
+       .ignores_system_headers = true,
        // The first query of a binary compiles every kernel, under a lock of the whole process.
        .dear_capture = true,
        .cache_variable = "POCL_CACHE_DIR",
@@ -44,6 +45,7 @@ std::vector<Quirks> make_quirks() {
        .variables = {"CL_CONFIG_*"},
        // The configuration can turn on relaxed maths.
        .companions = {"cl.cfg"},
+       .local_configuration = "cl.cfg",
        .objects_forget_arguments = true,
        .failure_sticks = true,
        .bad_index_is_bad_value = true},
@@ -80,6 +82,7 @@ std::vector<Quirks> make_quirks() {
        .variables = {"OCLGRIND_BUILD_OPTIONS", "OCLGRIND_INTERACTIVE", "OCLGRIND_DISABLE_PCH",
                      "OCLGRIND_PCH_DIR"},
        .option_variables = {"OCLGRIND_BUILD_OPTIONS"},
+       .ignores_system_headers = true,
        .garbled_attributes = true},
       {.name = "unknown", .platform = ""},
   };

@@ -27,6 +27,10 @@ struct Quirks {
 
   /// Compilers that the driver loads late, and its configuration, relative to its own folder.
   Names companions;
+  /// A configuration file that the driver prefers if the working folder has one.
+  std::string_view local_configuration;
+  /// The driver is known not to look for headers in the system's folders, as plain Clang does.
+  bool ignores_system_headers = false;
 
   /// Asking for an executable's binary is slow, so the helper does it.
   bool dear_capture = false;

@@ -9,6 +9,7 @@
 #include "engine/capture.hpp"
 #include "engine/compile.hpp"
 #include "engine/helper.hpp"
+#include "engine/stage.hpp"
 #include "key/bypass.hpp"
 #include "key/includes.hpp"
 
@@ -21,13 +22,14 @@ constexpr const char* kCheckDriverCache = "/driver";
 /// The check's exit status if the driver would not take the binary.
 constexpr int kCheckRefused = 3;
 
-void require_unchanged_headers(const key::Recipe& recipe) {
-  if (key::includes_unchanged(recipe)) return;
-  throw std::runtime_error("a header changed or went before the capture");
+/// As a temporary one may have. The driver would make it again, and nobody would remove it.
+bool own_cache_has_gone(const cl::Quirks& quirks) {
+  const std::string folder = base::get_variable(std::string(quirks.cache_variable)).value_or("");
+  return !folder.empty() && !base::file_info(folder);
 }
 
 cl::Built rebuild(const cl::Dispatch& cl, cl_context context, cl_device_id device,
-                  const engine::PendingCapture& pending) {
+                  const engine::PendingCapture& pending, const key::Recipe& recipe) {
   std::vector<cl::Program> owners;
   std::vector<cl_program> inputs;
   for (const std::string& binary : pending.input_binaries) {
@@ -35,7 +37,33 @@ cl::Built rebuild(const cl::Dispatch& cl, cl_context context, cl_device_id devic
     cl::check("loading an input of the link", input.status);
     inputs.push_back(owners.emplace_back(std::move(input.program)).get());
   }
-  return engine::compile(cl, context, {&device, 1}, pending.recipe, inputs);
+  return engine::compile(cl, context, {&device, 1}, recipe, inputs);
+}
+
+/// From the application's own headers while they last, since the driver's cache knows the program
+/// by their paths, and otherwise from the task's copy of them.
+std::string rebuilt_binary(const cl::Dispatch& cl, cl_device_id device,
+                           const engine::PendingCapture& pending, const store::Folder& folder) {
+  const cl::Context context = cl::create_context(cl, device);
+  const auto binary_of = [&](const cl::Built& built) {
+    cl::check("building the program again", built.status);
+    return cl::binary_of(cl, built.program.get(), device);
+  };
+  if (key::includes_unchanged(pending.recipe)) {
+    const cl::Built built = rebuild(cl, context.get(), device, pending, pending.recipe);
+    if (key::includes_unchanged(pending.recipe)) return binary_of(built);
+  }
+  try {
+    const engine::Stage stage(pending.recipe,
+                              {.origin = engine::Origin::kRecording, .links = pending.links},
+                              driver_scratch_parent(folder));
+    const cl::Built built = rebuild(cl, context.get(), device, pending, stage.recipe());
+    stage.confirm();
+    return binary_of(built);
+  } catch (const engine::Unwarmable& cause) {
+    throw std::runtime_error(
+        base::concat("a header changed or went before the capture, and ", cause.what()));
+  }
 }
 
 /// Throws for one that the driver would fail to load at a launch.
@@ -63,7 +91,7 @@ bool capture_task(engine::Tiers& tiers, const store::Task& task) {
 
   const cl::Quirks& quirks = cl::quirks_of(pending.platform_name);
   std::optional<base::ScratchFolder> private_cache;
-  if (recache || cl::own_cache_is_off(quirks)) {
+  if (recache || cl::own_cache_is_off(quirks) || own_cache_has_gone(quirks)) {
     private_cache.emplace(driver_scratch_parent(tiers.folder()));
     cl::use_private_cache(quirks, private_cache->path());
   }
@@ -77,13 +105,7 @@ bool capture_task(engine::Tiers& tiers, const store::Task& task) {
     tiers.record_error("the capture is for a device that is not here", task.id.key);
     return false;
   }
-  require_unchanged_headers(recipe);
-  const cl::Context context = cl::create_context(cl, device);
-  const cl::Built built = rebuild(cl, context.get(), device, pending);
-  cl::check("building the program again", built.status);
-  require_unchanged_headers(recipe);
-
-  pending.entry.binary = base::Packed(cl::binary_of(cl, built.program.get(), device));
+  pending.entry.binary = base::Packed(rebuilt_binary(cl, device, pending, tiers.folder()));
   check_captured_code(tiers, quirks, recipe, pending.entry);
   tiers.keep(std::make_shared<const store::Entry>(std::move(pending.entry)));
   return true;

@@ -87,7 +87,12 @@ class Replayer::Replay {
       inputs.push_back(owners.emplace_back(input_of_link(*input)).get());
     }
 
-    auto stage = std::make_unique<const engine::Stage>(recipe, order_, scratch_);
+    key::Recipe for_driver = recipe;
+    for_driver.sees_system_headers = !quirks().ignores_system_headers;
+    auto stage = std::make_unique<const engine::Stage>(for_driver, order_, scratch_);
+    if (cl::code_variables(quirks()) != device_.identity.variables) {
+      throw engine::Unwarmable("the driver is configured otherwise in its working folder");
+    }
     const base::Stopwatch compiling;
     cl::Built built =
         engine::compile(cl_, device_.context.get(), {&device_.id, 1}, stage->recipe(), inputs);

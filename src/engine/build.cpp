@@ -57,6 +57,9 @@ Result Build::run() {
 }
 
 void Build::make_keys() {
+  recipe_->sees_system_headers = std::ranges::any_of(job_.devices, [&](cl_device_id device) {
+    return !engine_.identities().of(device)->quirks->ignores_system_headers;
+  });
   key::resolve(*recipe_, tiers_.settings());
   for (cl_device_id device : job_.devices) {
     auto identity = engine_.identities().of(device);

@@ -1,8 +1,31 @@
 #include "engine/capture.hpp"
 
+#include "base/file.hpp"
 #include "engine/helper.hpp"
+#include "key/includes.hpp"
 
 namespace clkiln::engine {
+namespace {
+
+/// Headers may be temporary files. Larger ones than this must stay in place until the capture.
+constexpr std::size_t kMaxCarriedHeaders = std::size_t{8} << 20;
+
+void carry_headers(PendingCapture& capture) {
+  std::size_t size = 0;
+  bool has_headers = false;
+  for (const key::Lookup& lookup : capture.recipe.includes.lookups) {
+    if (!lookup.digest) continue;
+    has_headers = true;
+    size += base::file_info(lookup.path).value_or(base::FileInfo{}).size;
+  }
+  if (!has_headers || size > kMaxCarriedHeaders) return;
+  key::Includes with_content = key::scan_includes(capture.recipe, true);
+  if (with_content.digest != capture.recipe.includes.digest) return;
+  capture.recipe.includes = std::move(with_content);
+  capture.links = find_links(capture.recipe);
+}
+
+}  // namespace
 
 store::Entry describe(const cl::Dispatch& cl, cl_program program, cl_device_id device,
                       const cl::Identity& identity, const key::Recipe& recipe, key::Key key,
@@ -33,6 +56,7 @@ std::string encode_capture(const PendingCapture& capture) {
   key::write_recipe(writer, capture.recipe);
   writer.number(capture.input_binaries.size());
   for (const std::string& binary : capture.input_binaries) writer.text(binary);
+  if (!capture.links.empty()) write_links(writer, capture.links);
   return writer.take();
 }
 
@@ -45,6 +69,7 @@ PendingCapture decode_capture(std::string_view payload, const base::Digest& key)
   for (std::size_t left = reader.count(); left > 0; --left) {
     capture.input_binaries.emplace_back(reader.text());
   }
+  if (!reader.at_end()) capture.links = read_links(reader);
   return capture;
 }
 
@@ -64,6 +89,7 @@ void defer_capture(const Tiers& tiers, const std::string& helper, PendingCapture
   } catch (const base::FormatError&) {
     // The new task replaces the damaged one.
   }
+  carry_headers(capture);
   task.payload = encode_capture(capture);
   hand_over(task, helper, tiers);
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cl/identity.hpp"
+#include "engine/links.hpp"
 #include "engine/tiers.hpp"
 #include "key/recipe.hpp"
 #include "store/entry.hpp"
@@ -22,14 +23,15 @@ struct PendingCapture {
   key::Recipe recipe;
   std::vector<std::string> input_binaries;  ///< Of a link.
   store::Entry entry;                       ///< As the build that missed described itself.
+  Links links;                              ///< On the way to the recipe's headers.
 };
 
 std::string encode_capture(const PendingCapture& capture);
 /// Throws base::FormatError.
 PendingCapture decode_capture(std::string_view payload, const base::Digest& key);
 
-/// Queues the capture for `helper`. Takes over one that is pending already, and keeps its log: the
-/// driver's own cache may have served this build without one.
+/// Queues the capture for `helper`, with a copy of its headers. Takes over one that is pending
+/// already, and keeps its log: the driver's own cache may have served this build without one.
 void defer_capture(const Tiers& tiers, const std::string& helper, PendingCapture capture);
 
 }  // namespace clkiln::engine

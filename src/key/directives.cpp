@@ -30,8 +30,7 @@ class DirectiveFinder {
     each("__", [&](std::size_t at) {
       if (at == 0 || !is_identifier_char(text_[at - 1])) reserved_word(at);
     });
-    each(".incbin",
-         [&](std::size_t at) { throw Bypass(reasons::kComputedInclude, line_from(at)); });
+    each(".", [&](std::size_t at) { assembler_directive(at); });
   }
 
  private:
@@ -52,6 +51,17 @@ class DirectiveFinder {
       const std::size_t family = skip_blanks(start + word.size());
       const std::string_view pragma = word_at(skip_blanks(family + word_at(family).size()));
       if (is_one_of(pragma, {"dependency", "module"})) refuse(reasons::kComputedInclude, hash);
+    }
+  }
+
+  /// Inline assembly reads files too. The assembler takes its directives in any letter case.
+  void assembler_directive(std::size_t dot) {
+    if (text_.substr(dot + 1, 1) != "i" && text_.substr(dot + 1, 1) != "I") return;
+    const std::string word = base::lower(word_at(dot + 1));
+    // "include" is also an ordinary name for a member, but no escaped quote follows a member.
+    if (word == "incbin" ||
+        (word == "include" && text_.substr(skip_blanks(dot + 1 + word.size()), 1) == "\\")) {
+      throw Bypass(reasons::kComputedInclude, line_from(dot));
     }
   }
 

@@ -1,5 +1,6 @@
 #include "key/includes.hpp"
 
+#include <array>
 #include <deque>
 #include <map>
 #include <set>
@@ -17,6 +18,9 @@
 namespace clkiln::key {
 namespace {
 
+/// Where Clang looks last, unless a driver tells it not to.
+constexpr std::array<std::string_view, 2> kSystemFolders = {"/usr/local/include", "/usr/include"};
+
 void check_limit(std::size_t value, std::size_t limit, std::string_view what) {
   if (value <= limit) return;
   throw Bypass(reasons::kTooLarge, base::concat("more than ", std::to_string(limit), " ", what));
@@ -26,8 +30,10 @@ void check_limit(std::size_t value, std::size_t limit, std::string_view what) {
 /// includer, in the working folder and in each -I folder, and every file found is followed.
 class IncludeScan {
  public:
-  IncludeScan(std::vector<std::string> folders, bool keep_content)
-      : folders_(std::move(folders)), keep_content_(keep_content) {}
+  IncludeScan(std::vector<std::string> folders, bool system_folders, bool keep_content)
+      : folders_(std::move(folders)),
+        system_folders_(system_folders),
+        keep_content_(keep_content) {}
 
   void add_text(std::string_view text) { waiting_.push_back({&examine(text), std::nullopt, 0}); }
 
@@ -74,6 +80,13 @@ class IncludeScan {
       if (includer.folder) look_in(*includer.folder);
       look_in("");
       for (const std::string& folder : folders_) look_in(folder);
+      if (!system_folders_ || name.starts_with('/')) continue;
+      // Only a find leaves a trace, so that most recipes are the same for every driver.
+      for (const std::string_view folder : kSystemFolders) {
+        if (!base::file_info(base::join_path(folder, name))) continue;
+        trace_.text(folder);
+        look_in(folder);
+      }
     }
   }
 
@@ -124,6 +137,7 @@ class IncludeScan {
   }
 
   std::vector<std::string> folders_;
+  bool system_folders_;
   bool keep_content_;
   std::deque<Includer> waiting_;
   std::deque<Names> names_;
@@ -147,7 +161,7 @@ Includes scan_includes(const Recipe& recipe, bool keep_content) {
   check_limit(source_size, kMaxSourceSize, "bytes of source");
 
   Options parsed = parse_options(options);
-  IncludeScan scan(std::move(parsed.include_folders), keep_content);
+  IncludeScan scan(std::move(parsed.include_folders), recipe.sees_system_headers, keep_content);
   if (!recipe.is_il) {
     scan.add_text(recipe.text);
     for (const EmbeddedHeader& header : recipe.headers) scan.add_text(header.text);

@@ -49,6 +49,9 @@ struct Recipe {
   std::map<std::uint32_t, std::string> constants;  ///< Specialization constants by id.
   std::vector<EmbeddedHeader> headers;
   std::vector<std::shared_ptr<const Recipe>> inputs;  ///< Of a link; each is resolved.
+  /// Whether the scan covers the system's header folders. It follows from the driver, so it is not
+  /// encoded; what the scan finds there is.
+  bool sees_system_headers = false;
 
   // `resolve` fills in the rest. From then on the key needs no file and no setting.
   std::string name_space;

@@ -2,10 +2,11 @@
 
 import os
 import pty
+import shutil
 import subprocess
 
 import pytest
-from harness import POSE_AS_POCL, PROBE, Missing, require_program, wait_until
+from harness import POSE_AS_POCL, PROBE, Missing, kernel, require_program, wait_until
 
 
 @pytest.fixture
@@ -63,6 +64,43 @@ def test_application_that_runs_on_gets_its_capture_meanwhile(box):
     assert box.probe().compiles == 0
     gate.open()
     server.finish()
+
+
+@pytest.mark.quick
+@pytest.mark.drivers("fake", "pocl")
+@pytest.mark.parametrize("folder", ["inc", "{job}/link"], ids=["relative", "absolute"])
+def test_capture_outlives_the_applications_headers_and_working_folder(box, folder):
+    job = box.work / "job"
+    steps = [f"options=-I {folder.format(job=job)} -I inc", "build=kernel.cl"]
+
+    def lay_out():
+        box.write(job / "kernel.cl", kernel("VALUE", "#include <a.h>"))
+        box.write(job / "inc/a.h", "#define VALUE 7\n")
+        (job / "link").symlink_to("inc")
+
+    lay_out()
+    gate = box.gate()
+    cold = box.start(PROBE, *steps, f"gate={gate}", cwd=job)
+    gate.wait()
+    shutil.rmtree(job)
+    gate.open()
+    cold.finish()
+    lay_out()
+    box.empty_driver_cache()
+    warm = box.probe(*steps, cwd=job)
+    assert (warm.compiles, warm.results) == (0, cold.results)
+
+
+@pytest.mark.drivers("pocl")
+def test_capture_does_not_bring_back_a_driver_cache_that_was_removed(box):
+    gate = box.gate()
+    cold = box.start(PROBE, "build=kernel.cl", f"gate={gate}")
+    gate.wait()
+    shutil.rmtree(box.driver_cache)
+    gate.open()
+    cold.finish()
+    assert not box.driver_cache.exists()
+    assert box.probe().compiles == 0
 
 
 @pytest.mark.quick

@@ -64,7 +64,7 @@ def test_header_that_changes_during_the_compile_stores_nothing(box, change):
     assert box.entries() == []
 
 
-def test_header_that_changes_before_the_capture_stores_nothing(box):
+def test_header_that_changes_before_the_capture_is_stored_as_it_was(box):
     box.env.update(POSE_AS_POCL)
     box.write("kernel.cl", kernel(before='#include "a.h"'))
     box.write("a.h", "int a;\n")
@@ -73,8 +73,34 @@ def test_header_that_changes_before_the_capture_stores_nothing(box):
     gate.wait()
     box.write("a.h", "int b;\n")
     gate.open()
-    run.finish()
-    assert box.entries() == []
+    before = run.finish()
+    assert box.probe().loads == 0
+    box.write("a.h", "int a;\n")
+    again = box.probe()
+    assert (again.compiles, again.results) == (0, before.results)
+
+
+@pytest.mark.drivers("intel", "rusticl")
+def test_header_that_is_found_through_a_system_folder_is_in_the_key(box):
+    header = box.root / "system.h"
+    # Only from /usr/include does this name lead to the file.
+    box.write("kernel.cl", kernel("VALUE", f"#include <../..{header}>"))
+    runs = []
+    for value in [1, 1, 2]:
+        box.write(header, f"#define VALUE {value}\n")
+        runs.append(box.probe())
+    assert [run.compiles for run in runs] == [1, 0, 1]
+    assert runs[-1].results == box.probe(cached=False).results
+
+
+@pytest.mark.drivers("intel")
+def test_drivers_configuration_in_the_working_folder_is_in_the_key(box):
+    relaxed = "#ifdef __FAST_RELAXED_MATH__\n#define VARIANT 1\n#endif"
+    box.write("kernel.cl", kernel(before=relaxed))
+    assert box.probe().results == [42]
+    box.write("cl.cfg", "CL_CONFIG_USE_FAST_RELAXED_MATH = True\n")
+    runs = [box.probe(), box.probe()]
+    assert [(run.compiles, run.results) for run in runs] == [(1, [43]), (0, [43])]
 
 
 @pytest.mark.usefixtures("each_way_to_capture")

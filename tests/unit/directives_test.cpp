@@ -79,6 +79,14 @@ TEST(Directives, ANameFromAMacroIsABypass) {
   }
 }
 
+TEST(Directives, AssemblyThatReadsAFileIsABypass) {
+  for (const char* text : {R"(asm(".incbin \"a.bin\"");)", R"(asm(".INCBIN \"a.bin\"");)",
+                           R"(asm(".include \"a.s\"");)"}) {
+    EXPECT_EQ(bypass_of_text(text), "computed-include") << text;
+  }
+  EXPECT_EQ(bypass_of_text("if (filter.include) n += filter.includes;"), "");
+}
+
 TEST(Directives, TimeMacrosAreABypass) {
   for (const char* text : {"__DATE__", "x = __TIME__[0];", "__TIME\\\nSTAMP__",
                            "int a = 1'0 + __TIME__[0] + 1'0;", "char c = '\"'; __DATE__; \"\""}) {
