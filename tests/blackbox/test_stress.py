@@ -10,10 +10,9 @@ import subprocess
 import time
 
 import pytest
-from harness import wait_until
 from harness.faults import start_application
 
-KILLS = int(os.environ.get("STRESS_KILLS", "30"))
+KILLS = int(os.environ.get("STRESS_KILLS", "60"))
 DRIVER = os.environ.get("STRESS_DRIVER", "fake")
 APPLICATIONS = 16
 VARIANTS = 48
@@ -25,6 +24,7 @@ class Stress:
         self.box = box
         self.dice = random.Random(5)
         self.numbers = itertools.count()
+        self.lifetime = 0.2  # The longest, in seconds. It adapts, so that a few live to the end.
         self.kills = self.results = self.loads = self.chores = 0
         steps = [f"programs={VARIANTS}", "build=kernel.cl"]
         self.expected = box.probe(*steps, cached=False).results
@@ -34,6 +34,8 @@ class Stress:
     def start_application(self):
         first = self.dice.randrange(VARIANTS // 2)
         steps = [f"variant={first}", f"programs={VARIANTS // 2}", "contexts=2", "build=kernel.cl"]
+        death = f"die-in={int(self.dice.uniform(0, self.lifetime) * 1e6)}"
+        steps = ["programs=0", "build=kernel.cl", death, *steps]  # It loads the driver first.
         output = self.box.root / f"control/output-{next(self.numbers)}"
         with output.open("w") as file:
             streams = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": subprocess.STDOUT}
@@ -52,18 +54,9 @@ class Stress:
             assert report["kernels"][0]["result"] == self.expected[report["variant"]], report
         assert run.status != 0 or len(lines) == VARIANTS
         self.kills += run.status != 0
+        self.lifetime *= 1.02 if run.status != 0 else 0.85
         self.results += len(lines)
         self.loads += run.loads
-
-    def kill_one(self):
-        place = self.dice.randrange(APPLICATIONS)
-        run, output = self.applications[place]
-        if self.dice.random() < 0.75:  # Most die among their builds, not while they load.
-            wait_until(lambda: output.stat().st_size or run.process.poll(), "a first result")
-        time.sleep(self.dice.uniform(0, 0.005))
-        run.process.kill()
-        self.judge(run, output)
-        self.applications[place] = self.start_application()
 
     def kill_a_helper(self):
         known = {run.process.pid for run, _ in [*self.applications, (self.chore, None)]}
@@ -93,14 +86,13 @@ def test_kills_eviction_and_clear_give_no_wrong_result_failure_or_hang(box):
     box.env.update(CLKILN_MAX_SIZE="100K", CLKILN_CAPTURE_DELAY="0s", CLKILN_LEASE_TIMEOUT="1 h")
     stress = Stress(box)
     while stress.kills < KILLS:
-        stress.kill_one()
+        time.sleep(0.02)
         stress.replace_the_finished()
-        if stress.dice.random() < 0.1:
+        if stress.dice.random() < 0.05:
             stress.kill_a_helper()
     stress.finish()
     print({name: getattr(stress, name) for name in ["kills", "results", "loads", "chores"]})
 
-    assert stress.loads > 0
     box.clkiln("verify", "--dry-run")
     box.clkiln("flush")
     box.probe(f"variant={VARIANTS}", "build=kernel.cl")

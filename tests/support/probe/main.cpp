@@ -4,7 +4,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
+#include <ctime>
 #include <filesystem>
 #include <iostream>
 #include <stdexcept>
@@ -86,6 +88,19 @@ void leave_idle_child(const std::string& gate) {
   ::_exit(0);
 }
 
+// The kernel's timer hits a process however busy the machine is; a test's `kill` may come too late.
+void die_in(long microseconds) {
+  sigevent event{};
+  event.sigev_notify = SIGEV_SIGNAL;
+  event.sigev_signo = SIGKILL;
+  const itimerspec delay{{}, {microseconds / 1'000'000, microseconds % 1'000'000 * 1000 + 1}};
+  timer_t timer{};
+  if (::timer_create(CLOCK_MONOTONIC, &event, &timer) != 0 ||
+      ::timer_settime(timer, 0, &delay, nullptr) != 0) {
+    throw std::runtime_error("cannot set a timer");
+  }
+}
+
 void report_usage() {
   const auto count = [](const char* folder) {
     return std::distance(std::filesystem::directory_iterator(folder), {});
@@ -108,6 +123,8 @@ bool control(const std::string& step, const std::string& value) {
     support::wait_at_gate(value);
   } else if (step == "await") {
     while (!std::filesystem::exists(value)) ::usleep(5000);
+  } else if (step == "die-in") {
+    die_in(std::stol(value));
   } else if (step == "pause") {
     ::usleep(std::stoul(value));
   } else if (step == "chdir") {
