@@ -24,10 +24,12 @@ class Stress:
         self.box = box
         self.dice = random.Random(5)
         self.numbers = itertools.count()
-        self.lifetime = 0.2  # The longest, in seconds. It adapts, so that a few live to the end.
         self.kills = self.results = self.loads = self.chores = 0
         steps = [f"programs={VARIANTS}", "build=kernel.cl"]
+        started = time.monotonic()
         self.expected = box.probe(*steps, cached=False).results
+        # The longest, in seconds. It adapts, so that a few live to the end.
+        self.lifetime = time.monotonic() - started
         self.applications = [self.start_application() for _ in range(APPLICATIONS)]
         self.chore = self.start_chore()
 
@@ -85,7 +87,7 @@ def test_kills_eviction_and_clear_give_no_wrong_result_failure_or_hang(box):
     box.env.update(FAKECL_PADDING=4000, FAKECL_ON_COMPILE=2)
     box.env.update(CLKILN_MAX_SIZE="100K", CLKILN_CAPTURE_DELAY="0s", CLKILN_LEASE_TIMEOUT="1 h")
     stress = Stress(box)
-    while stress.kills < KILLS:
+    while min(stress.kills, stress.results) < KILLS:
         time.sleep(0.02)
         stress.replace_the_finished()
         if stress.dice.random() < 0.05:
