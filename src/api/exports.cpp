@@ -10,6 +10,7 @@
 #include "api/last_error.hpp"
 #include "api/refusal.hpp"
 #include "api/request.hpp"
+#include "base/environment.hpp"
 #include "clkiln/clkiln.h"
 
 struct clkiln_cache {
@@ -23,6 +24,7 @@ namespace {
 
 template <class Function>
 cl_int guarded(Function function) noexcept {
+  const base::ErrnoGuard errno_guard;
   try {
     return function();
   } catch (const Refusal& refusal) {
@@ -178,6 +180,7 @@ clkiln_cache* clkiln_cache_create(const clkiln_config* config, cl_int* error) {
 }
 
 void clkiln_cache_destroy(clkiln_cache* cache) {
+  const clkiln::base::ErrnoGuard errno_guard;
   delete cache;
 }
 

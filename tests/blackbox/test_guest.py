@@ -4,10 +4,11 @@ import os
 import random
 import resource
 import signal
+import sys
 from pathlib import Path
 
 import pytest
-from harness import LAYER, POSE_AS_POCL, PROBE, kernel, wait_until
+from harness import BUILD, LAYER, POSE_AS_POCL, PROBE, kernel, wait_until
 from harness.faults import application, as_another_user, in_container, open_files, start_application
 from harness.processes import adopt_orphans
 
@@ -244,3 +245,28 @@ def test_child_forked_at_any_moment_of_a_build_can_build(box):
         ]
         run = application(box, *busy, *child, env={**ALONE, "CLKILN_NAMESPACE": turn})
         assert run.reports == plain
+
+
+PLUGIN_HOST = """
+import _ctypes, errno, os, sys
+from ctypes import CDLL, c_void_p, get_errno, set_errno
+
+cl = CDLL("libOpenCL.so.1")
+cl.clCreateContextFromType.restype = c_void_p
+context = c_void_p(cl.clCreateContextFromType(None, 1, None, None, None))
+for turn in ["miss", "hit"]:
+    library = CDLL(sys.argv[1], use_errno=True)
+    library.clkiln_build.restype = c_void_p
+    set_errno(errno.EDOM)
+    program = library.clkiln_build(context, open("kernel.cl", "rb").read(), None, None)
+    assert program and get_errno() == errno.EDOM, (turn, program, get_errno())
+    _ctypes.dlclose(library._handle)
+    if os.fork() == 0:
+        os._exit(0)
+    assert os.wait()[1] == 0
+"""
+
+
+def test_library_leaves_errno_alone_and_may_be_unloaded(box):
+    run = box.run(sys.executable, "-c", PLUGIN_HOST, BUILD / "lib/libclkiln.so", cached=False)
+    assert (run.compiles, run.loads) == (1, 1)
