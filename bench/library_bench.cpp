@@ -30,6 +30,13 @@ struct LibraryRig {
   clkiln::Cache cache{{.settings = {{"mode", "off"}}}};
 };
 
+/// One for all cases, since each is run several times and its programs are slow to build. Never
+/// destroyed: OpenCL may be gone by then.
+LibraryRig& library_rig() {
+  static auto* const rig = new LibraryRig;
+  return *rig;
+}
+
 /// Takes the requests in turn. With more than one, none is ever the last one used.
 void measure_hits(benchmark::State& state, LibraryRig& rig, const clkiln::Targets& target,
                   const std::vector<clkiln::Request>& requests) {
@@ -63,14 +70,14 @@ std::vector<clkiln::Request> requests_for(const std::vector<std::string>& names,
 }
 
 void hit_by_name(benchmark::State& state) {
-  LibraryRig rig;
+  LibraryRig& rig = library_rig();
   const auto names = routine_names(state.range(0));
   measure_hits(state, rig, rig.context.get(), requests_for(names));
 }
 BENCHMARK(hit_by_name)->ArgName("programs")->Arg(1)->Arg(32);
 
 void hit_by_name_through_a_queue(benchmark::State& state) {
-  LibraryRig rig;
+  LibraryRig& rig = library_rig();
   cl_command_queue queue = clCreateCommandQueue(rig.context.get(), rig.device, 0, nullptr);
   const auto names = routine_names(state.range(0));
   measure_hits(state, rig, queue, requests_for(names));
@@ -80,14 +87,14 @@ BENCHMARK(hit_by_name_through_a_queue)->ArgName("programs")->Arg(32);
 
 void hit_by_name_and_four_defines(benchmark::State& state) {
   constexpr clkiln::Define kDefines[] = {{"MWG", 64}, {"NWG", 64}, {"KWG", 16}, {"VWM", 4}};
-  LibraryRig rig;
+  LibraryRig& rig = library_rig();
   const auto names = routine_names(state.range(0));
   measure_hits(state, rig, rig.context.get(), requests_for(names, kDefines));
 }
 BENCHMARK(hit_by_name_and_four_defines)->ArgName("programs")->Arg(32);
 
 void hit_by_source(benchmark::State& state) {
-  LibraryRig rig;
+  LibraryRig& rig = library_rig();
   const std::string source = kLibraryKernel + std::string(state.range(0), ' ');
   measure_hits(state, rig, rig.context.get(), {{.source = source}});
 }
@@ -96,7 +103,7 @@ BENCHMARK(hit_by_source)->ArgName("bytes")->Arg(4096);
 /// The cache is off, so each distinct program that the threads get is one compile by the driver.
 void cold_program_in_64_threads(benchmark::State& state) {
   constexpr int kThreads = 64;
-  LibraryRig rig;
+  LibraryRig& rig = library_rig();
   std::size_t compiles = 0;
   for ([[maybe_unused]] auto iteration : state) {
     const std::string options = "-DCOLD_" + clkiln::base::unique_id();

@@ -4,12 +4,13 @@
 #include <functional>
 
 #include "api/request.hpp"
+#include "base/bytes.hpp"
 
 namespace clkiln::api {
 namespace {
 
 bool same_text(const clkiln_text& a, const clkiln_text& b) {
-  return present(a) == present(b) && view(a) == view(b);
+  return present(a) ? present(b) && view(a) == view(b) : !present(b);
 }
 
 bool same_define(const clkiln_define& a, const clkiln_define& b) {
@@ -20,14 +21,14 @@ bool same_define(const clkiln_define& a, const clkiln_define& b) {
 }  // namespace
 
 // Covers what many programs of one application differ in; equality settles the rest.
-std::size_t Query::hash() const {
+[[gnu::flatten]] std::size_t Query::hash() const {
   std::size_t sum = 0;
   const auto add = [&](std::size_t value) {
     constexpr std::size_t kOddMultiplier = 0x9E3779B1;
     sum = (sum + value) * kOddMultiplier;
   };
   const auto add_text = [&](const clkiln_text& text) {
-    if (!view(text).empty()) add(std::hash<std::string_view>{}(view(text)));
+    if (!view(text).empty()) add(base::checksum(view(text)));
   };
   add(std::hash<cl_context>{}(context));
   add(std::hash<cl_device_id>{}(devices.front()));
@@ -43,38 +44,45 @@ std::size_t Query::hash() const {
   return sum;
 }
 
-bool Query::operator==(const Query& other) const {
+[[gnu::flatten]] bool Query::operator==(const Query& other) const {
   const clkiln_request& a = *request;
   const clkiln_request& b = *other.request;
   return context == other.context && a.precision == b.precision && same_text(a.name, b.name) &&
          defaults[0] == other.defaults[0] && defaults[1] == other.defaults[1] &&
-         std::ranges::equal(devices, other.devices) && same_text(a.routine, b.routine) &&
-         same_text(a.options, b.options) && same_text(a.device_type_prefix, b.device_type_prefix) &&
+         std::ranges::equal(devices, other.devices, std::equal_to()) &&
+         same_text(a.routine, b.routine) && same_text(a.options, b.options) &&
+         same_text(a.device_type_prefix, b.device_type_prefix) &&
          std::ranges::equal(defines_of(a), defines_of(b), same_define) &&
          (a.write_source == nullptr) == (b.write_source == nullptr) &&
          same_text(a.source, b.source);
 }
 
+template <class T>
+T* KeptQuery::copy(const T* items, std::size_t count) {
+  T* room = std::pmr::polymorphic_allocator<T>(&storage_).allocate(std::max<std::size_t>(count, 1));
+  std::uninitialized_copy_n(items, count, room);
+  return room;
+}
+
 KeptQuery::KeptQuery(const cl::Dispatch& cl, const Query& query)
-    : context_(hold(cl, query.context)),
-      devices_(query.devices.begin(), query.devices.end()),
-      defines_(defines_of(*query.request).begin(), defines_of(*query.request).end()),
-      request_(*query.request),
-      query_{query.context, devices_, query.defaults, &request_} {
-  for (cl_device_id device : devices_) held_devices_.push_back(hold(cl, device));
-  for (clkiln_text* text : {&request_.source, &request_.name, &request_.options, &request_.routine,
-                            &request_.device_type_prefix}) {
+    : query_(query), request_(*query.request), context_(hold(cl, query.context)) {
+  for (cl_device_id device : query.devices) held_devices_.push_back(hold(cl, device));
+  query_.request = &request_;
+  query_.devices = {copy(query.devices.data(), query.devices.size()), query.devices.size()};
+  for (clkiln_text* text : {&request_.name, &request_.routine, &request_.options,
+                            &request_.device_type_prefix, &request_.source}) {
     keep(*text);
   }
-  for (clkiln_define& define : defines_) {
+  const std::span defines(copy(request_.defines, request_.define_count), request_.define_count);
+  request_.defines = defines.data();
+  for (clkiln_define& define : defines) {
     keep(define.name);
     keep(define.text);
   }
-  request_.defines = defines_.data();
 }
 
 void KeptQuery::keep(clkiln_text& text) {
-  if (present(text)) text.data = texts_.emplace_back(view(text)).data();
+  if (present(text)) text.data = copy(text.data, text.size);
 }
 
 }  // namespace clkiln::api

@@ -1,9 +1,10 @@
 // What tells one program from another in the per-context tier.
 #pragma once
 
-#include <deque>
+#include <array>
+#include <cstddef>
 #include <memory>
-#include <string>
+#include <memory_resource>
 #include <vector>
 
 #include "api/defaults.hpp"
@@ -33,15 +34,20 @@ class KeptQuery {
   [[nodiscard]] const Query& query() const { return query_; }
 
  private:
+  static constexpr std::size_t kNearbyBytes = 256;
+
+  template <class T>
+  T* copy(const T* items, std::size_t count);
   void keep(clkiln_text& text);
 
+  // What a lookup reads lies together: a hit's time goes on fetching memory.
+  Query query_;
+  clkiln_request request_;
+  std::array<std::byte, kNearbyBytes> nearby_;
+  std::pmr::monotonic_buffer_resource storage_{nearby_.data(), nearby_.size(),
+                                               std::pmr::new_delete_resource()};
   std::vector<Device> held_devices_;
   cl::Context context_;
-  std::vector<cl_device_id> devices_;
-  std::deque<std::string> texts_;
-  std::vector<clkiln_define> defines_;
-  clkiln_request request_;
-  Query query_;
 };
 
 using QueryPtr = std::shared_ptr<const KeptQuery>;

@@ -18,9 +18,13 @@ class Refusal : public std::runtime_error {
   cl_int status_;
 };
 
-/// Refuses with `status` unless `holds`.
+[[noreturn, gnu::noinline]] inline void refuse(cl_int status, const char* message) {
+  throw Refusal(status, message);
+}
+
+/// Refuses with `status` unless `holds`. It is small, for a hit passes several.
 inline void require(bool holds, cl_int status, const char* message) {
-  if (!holds) throw Refusal(status, message);
+  if (!holds) refuse(status, message);
 }
 
 }  // namespace clkiln::api

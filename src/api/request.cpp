@@ -69,8 +69,10 @@ void check_size(const void* object, std::size_t size, std::size_t known, std::st
 }
 
 const clkiln_request& readable(const clkiln_request* request) {
-  require(request != nullptr, CL_INVALID_VALUE, "the request is null");
-  check_size(request, request->size, sizeof *request, "clkiln_request");
+  if (request == nullptr) refuse(CL_INVALID_VALUE, "the request is null");
+  if (request->size != sizeof *request) {
+    check_size(request, request->size, sizeof *request, "clkiln_request");
+  }
   require(request->defines != nullptr || request->define_count == 0, CL_INVALID_VALUE,
           "the request counts defines, but their array is null");
   return *request;

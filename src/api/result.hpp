@@ -39,13 +39,15 @@ struct clkiln_result {
   clkiln_result(const clkiln_result&) = delete;
   clkiln_result& operator=(const clkiln_result&) = delete;
 
+  // A hit touches these three alone.
+  std::atomic<std::size_t> references = 1;
+  cl_int status = CL_SUCCESS;
+  cl_program shared_program = nullptr;  ///< If all the devices have the same.
+
   const std::vector<clkiln::api::Outcome> outcomes;
   const std::string backtrace;
   std::vector<clkiln_outcome> views;  ///< Of `outcomes`.
-  cl_int status = CL_SUCCESS;
   std::string message;
-  cl_program shared_program = nullptr;  ///< If all the devices have the same.
-  std::atomic<std::size_t> references = 1;
 };
 
 namespace clkiln::api {
