@@ -48,6 +48,8 @@ struct Quirks {
   bool needs_kernels = false;
   /// The driver crashes when asked for the kernel names of an executable that has none.
   bool names_need_kernels = false;
+  /// A program that has kernels cannot be built again, but it can be compiled.
+  bool compiles_despite_kernels = false;
   /// Kernel attributes are not text, and differ from one query to the next.
   bool garbled_attributes = false;
   /// A build undoes those for the program's other devices, and its status holds for all of them.

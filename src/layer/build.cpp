@@ -91,6 +91,9 @@ Attempt leave_to_driver(const BuildCall& call, const Program& program, const cha
 /// Nothing if this driver does not mind.
 std::optional<Attempt> refusal_for_kernels(const BuildCall& call, const Build& build) {
   const Part& part = build.parts.front();
+  if (call.kind == key::Kind::kCompile && quirks_of(part.device).compiles_despite_kernels) {
+    return std::nullopt;
+  }
   Attempt outcome = attempt(call.callback, [&](const Callback& to) {
     const char* options = cl::options_pointer(part.recipe->options);
     return next.clBuildProgram(build.hidden.get(), 0, nullptr, options, to.notify, to.user_data);

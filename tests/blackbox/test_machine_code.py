@@ -41,6 +41,15 @@ def test_each_kind_of_card_gets_its_own(box):
     assert hit(box, steps) == "machine code"
 
 
+def test_it_reaches_another_machine_through_a_remote(box):
+    (box.root / "shared").mkdir()
+    fleet = {"CLKILN_REMOTE": f"file://{box.root}/shared", "CLKILN_TRUST_REMOTE": "1"}
+    box.probe(*STEPS, env=fleet)
+    other = box.another_machine()
+    other.env.update(POSE_AS_NVIDIA)
+    assert hit(other, **fleet) == "machine code"
+
+
 def test_the_helper_compiles_no_source_for_it(box):
     cold = box.probe(*STEPS)
     assert (cold.compiles, cold.helper_compiles) == (1, 0)

@@ -22,6 +22,7 @@ def leaves(value, path=""):
 
 
 def check_walk(box, seed, *shape):
+    box.env["CUDA_CACHE_DISABLE"] = "1"  # A hit in NVIDIA's own cache loses the log.
     uncached, cold, warm = box.three_ways(
         sys.executable, "-B", APPS / "random_calls.py", str(seed), str(STEPS[box.driver]), *shape
     )

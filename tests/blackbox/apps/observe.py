@@ -33,6 +33,14 @@ def references(name, handle, query):
     return code or int.from_bytes(data, "little")
 
 
+def kernel_names(session, handle):
+    """NVIDIA's driver crashes if it is asked for the names of no kernels."""
+    count = cl.query("clGetProgramInfo", handle, cl.PROGRAM_NUM_KERNELS)
+    if b"NVIDIA" in session.platform_name and count == (0, bytes(8)):
+        return 0, b"\0"
+    return cl.query("clGetProgramInfo", handle, cl.PROGRAM_KERNEL_NAMES)
+
+
 def program(session, handle, with_build_text=True):
     def info(query):
         return cl.query("clGetProgramInfo", handle, query)
@@ -46,10 +54,10 @@ def program(session, handle, with_build_text=True):
         cl.PROGRAM_SOURCE,
         cl.PROGRAM_IL,
         cl.PROGRAM_NUM_KERNELS,
-        cl.PROGRAM_KERNEL_NAMES,
         _NO_SUCH_QUERY,
     ]
     seen = {hex(query): _plain(info(query)) for query in plain}
+    seen["names"] = _plain(kernel_names(session, handle))
     seen["context"] = _places(info(cl.PROGRAM_CONTEXT), [session.context])
     seen["devices"] = _places(info(cl.PROGRAM_DEVICES), session.devices)
     seen["short"] = _too_short("clGetProgramInfo", handle, cl.PROGRAM_REFERENCE_COUNT)

@@ -72,7 +72,7 @@ class Walk:
         self.notices = []
         self.notify = cl.NOTIFY(self.on_notice)
         self.header = session.program(HEADER)
-        name = cl.query("clGetPlatformInfo", session.platform, cl.PLATFORM_NAME)[1]
+        name = session.platform_name
         self.is_pocl = b"Portable" in name
         self.sources = [WHOLE, WHOLE, WHOLE, CALLER, CALLEE, BROKEN]
         if b"Intel" in name:
@@ -101,7 +101,7 @@ class Walk:
     def succeeded(self, code, handle, devices, executable):
         statuses = [cl.query("clGetProgramBuildInfo", handle, d, cl.BUILD_STATUS) for d in devices]
         fine = code == 0 and all(status == (0, bytes(4)) for status in statuses)
-        names = cl.query("clGetProgramInfo", handle, cl.PROGRAM_KERNEL_NAMES) if fine else None
+        names = observe.kernel_names(self.session, handle) if fine else None
         if not fine or (self.is_pocl and executable and names == (0, b"\0")):
             # For twin devices a compile is first tried on one of them.
             self.uncacheable += 2 if len(devices) > 1 and not self.is_pocl else 1

@@ -114,6 +114,7 @@ class Session:
 
     def __init__(self, sub_devices=False):
         self.platform = must(listed("clGetPlatformIDs"))[0]
+        self.platform_name = query("clGetPlatformInfo", self.platform, PLATFORM_NAME)[1]
         self.devices = must(listed("clGetDeviceIDs", self.platform, DEVICE_TYPE_ALL))
         if sub_devices:
             partition = words([DEVICE_PARTITION_EQUALLY, 1, 0])
