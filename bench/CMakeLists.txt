@@ -24,6 +24,7 @@ target_link_libraries(bench-clblast PRIVATE clkiln_dep_opencl clblast OpenCL::Op
 set_target_properties(bench-clblast PROPERTIES ENABLE_EXPORTS ON)
 
 add_custom_target(bench)
-add_dependencies(bench bench-build bench-stopwatch bench-clblast)
+add_dependencies(bench bench-build bench-stopwatch bench-clblast
+                 clkiln_command clkiln_layer clkiln_shim)
 
 add_subdirectory(demo)

@@ -12,6 +12,8 @@ from . import host
 from .rig import Rig
 from .table import COLUMNS, ROWS, Column, Figure, Results, Row
 
+ONCE_ABOVE_MS = 10_000
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -70,7 +72,7 @@ def measure_all(rig: Rig, plan: Plan) -> Results:
         cells = [
             (row, column)
             for row, column in plan.cells()
-            if is_slow_turn or not is_slow(row, column, samples[row.name, column.name])
+            if takes_turn(row, column, samples[row.name, column.name], is_slow_turn)
         ]
         random.Random(turn).shuffle(cells)
         for cell in cells:
@@ -87,7 +89,8 @@ def measure_all(rig: Rig, plan: Plan) -> Results:
     return results
 
 
-def is_slow(row: Row, column: Column, runs: list[dict[str, float]]) -> bool:
-    """Whether the cell compiles, or did enough of a compile to take as long."""
-    limit_ms = 500 if row.kind == "build" else 1500
-    return column.compiles or min(run["ms"] for run in runs) > limit_ms
+def takes_turn(row: Row, column: Column, runs: list[dict[str, float]], is_slow_turn: bool) -> bool:
+    """A cell that compiles, or takes as long as that, runs less often; a very slow one, once."""
+    fastest_ms = min((run["ms"] for run in runs), default=0)
+    is_slow = column.compiles or fastest_ms > (500 if row.kind == "build" else 1500)
+    return fastest_ms < ONCE_ABOVE_MS and (is_slow_turn or not is_slow)
