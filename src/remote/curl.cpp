@@ -36,6 +36,7 @@ struct Curl {
     return function;
   }
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is the name that is declared.
 #define CLKILN_CURL(name) decltype(&curl_##name) name = find<decltype(curl_##name)>("curl_" #name)
   CLKILN_CURL(global_init);
   CLKILN_CURL(easy_init);

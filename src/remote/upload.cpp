@@ -10,9 +10,9 @@
 namespace clkiln::remote {
 namespace {
 
-const std::string& remote_variable() {
-  static const std::string name = base::find_setting("remote")->variable();
-  return name;
+bool lacks_secrets(const Address& address) {
+  return address.password == base::kHiddenSecret || address.user == base::kHiddenSecret ||
+         address.token == base::kHiddenSecret;
 }
 
 base::Settings settings_of_owner(const store::Task& task) {
@@ -25,6 +25,16 @@ base::Settings settings_of_owner(const store::Task& task) {
   return settings;
 }
 
+/// Nothing if another host's entry has taken the place of the one that was compiled here.
+std::optional<std::string> own_parcel(const base::Settings& owner, std::string_view stored,
+                                      const base::Digest& key) {
+  const Trust trust(owner);
+  if (!trust.uploads()) throw std::runtime_error(base::join(trust.problems(), "; "));
+  const store::Entry entry = store::decode_entry(stored, key);
+  if (!entry.compiled_here) return std::nullopt;
+  return encode_parcel(trust.pack(entry));
+}
+
 }  // namespace
 
 Uploader::Uploader(const engine::Tiers& tiers, Remote::Rest rest)
@@ -32,10 +42,8 @@ Uploader::Uploader(const engine::Tiers& tiers, Remote::Rest rest)
       rest_(rest),
       own_(parse_addresses(tiers.settings().remote, base::current_environment()).usable) {
   // A process that a task started has the owner's URLs, without their secrets.
-  std::erase_if(own_, [](const Address& address) {
-    return address.read_only || address.password == base::kHiddenSecret ||
-           address.user == base::kHiddenSecret || address.token == base::kHiddenSecret;
-  });
+  std::erase_if(own_,
+                [](const Address& address) { return address.read_only || lacks_secrets(address); });
 }
 
 Uploader::Outcome Uploader::upload(const base::Digest& key, base::Duration patience) {
@@ -62,45 +70,66 @@ Uploader::Outcome Uploader::upload(const base::Digest& key, base::Duration patie
 
 Uploader::Outcome Uploader::work(const store::Task& task) {
   const base::Settings owner = settings_of_owner(task);
-  const Trust trust(owner);
-  if (!trust.uploads()) throw std::runtime_error(base::join(trust.problems(), "; "));
+  const std::vector<std::string_view> urls = base::split_urls(owner.remote);
+  auto [ready, left] = route(task, urls);
+  if (ready.empty() && !left.empty()) return Outcome::kLeft;
 
   const auto read_stored = [&] {
     return tiers_.disk().read(store::Item::kEntry, task.id.key, store::Disk::Use::kNo);
   };
-  const std::vector<std::string_view> urls = base::split_urls(owner.remote);
-  std::optional<std::string> stored;
-  std::optional<std::string> bytes;
-  std::vector<std::string> left;
-  for (const std::string_view url : urls) {
-    if (!bytes && (stored = read_stored())) {
-      const store::Entry entry = store::decode_entry(*stored, task.id.key);
-      if (entry.compiled_here) bytes = encode_parcel(trust.pack(entry));
+  const std::optional<std::string> stored = read_stored();
+  if (const auto parcel = stored ? own_parcel(owner, *stored, task.id.key) : std::nullopt) {
+    for (const auto& [url, remote] : ready) {
+      if (!send(task, *remote, *parcel)) left.emplace_back(url);
     }
-    if (bytes && !send(task, url, *bytes)) left.emplace_back(url);
   }
-  if (!left.empty() && left.size() == urls.size()) return Outcome::kLeft;
-
   if (left.empty()) {
     tiers_.queue().remove(task.id);
-  } else {
+  } else if (left.size() < urls.size()) {
     store::Task rest = task;
-    rest.environment[remote_variable()] = base::join(left, " ");
+    rest.environment[base::find_setting("remote")->variable()] = base::join(left, " ");
     tiers_.queue().add(rest);
   }
   // If the entry was improved meanwhile, the task that went just now may have been its new one.
-  if (!urls.empty() && read_stored() != stored) tiers_.queue().add(task);
+  if (read_stored() != stored) tiers_.queue().add(task);
   return left.empty() ? Outcome::kDone : Outcome::kLeft;
 }
 
-bool Uploader::send(const store::Task& task, std::string_view url, const std::string& bytes) {
-  Remote* remote = nullptr;
+Uploader::Routes Uploader::route(const store::Task& task,
+                                 const std::vector<std::string_view>& urls) {
+  Routes routes;
+  for (const std::string_view url : urls) {
+    // A malformed URL yields no address. The miss has recorded it.
+    for (Address& address : parse_addresses(url, task.environment).usable) {
+      if (address.read_only) continue;
+      Remote* remote = with_credentials(std::move(address));
+      if (remote == nullptr || down_.contains(remote)) {
+        routes.left.emplace_back(url);
+      } else {
+        routes.ready.emplace_back(url, remote);
+      }
+    }
+  }
+  return routes;
+}
+
+Remote* Uploader::with_credentials(Address address) {
+  const std::string place = address.place();
+  if (const auto own = std::ranges::find(own_, place, &Address::place); own != own_.end()) {
+    address = *own;
+  } else if (address.protocol == Protocol::kS3 || lacks_secrets(address)) {
+    problems_.insert(address.name +
+                     ": its credentials are not known here; run clkiln flush with "
+                     "this remote in the settings");
+    return nullptr;
+  }
+  return &remotes_.try_emplace(place, std::move(address), tiers_.folder(), rest_).first->second;
+}
+
+bool Uploader::send(const store::Task& task, Remote& remote, const std::string& parcel) {
   try {
-    remote = remote_for(task, url);
-    if (remote == nullptr || down_.contains(remote)) return false;
-    if (!remote->address().read_only) remote->put(task.id.key, bytes);
-  } catch (const std::invalid_argument&) {
-    // The URL is malformed, which the miss has already recorded.
+    remote.put(task.id.key, parcel);
+    return true;
   } catch (const Failure& failure) {
     if (failure.kind() == Failure::Kind::kResting) {
       problems_.insert(failure.what());
@@ -108,28 +137,9 @@ bool Uploader::send(const store::Task& task, std::string_view url, const std::st
       report(task, failure.what());
     }
     if (failure.kind() == Failure::Kind::kRefused) return true;
-    down_.insert(remote);
+    down_.insert(&remote);
     return false;
   }
-  return true;
-}
-
-Remote* Uploader::remote_for(const store::Task& task, std::string_view url) {
-  Address address = parse_address(url, task.environment);
-  const std::string place = address.place();
-  const auto own = std::ranges::find(own_, place, &Address::place);
-  if (address.read_only) {
-    return &remotes_.try_emplace("", address, tiers_.folder(), rest_).first->second;
-  }
-  if (own != own_.end()) {
-    address = *own;
-  } else if (address.protocol == Protocol::kS3 || base::contains(url, base::kHiddenSecret)) {
-    problems_.insert(base::concat(url,
-                                  ": its credentials are not known here; run clkiln flush "
-                                  "with this remote in the settings"));
-    return nullptr;
-  }
-  return &remotes_.try_emplace(place, std::move(address), tiers_.folder(), rest_).first->second;
 }
 
 void Uploader::report(const store::Task& task, const std::string& problem) {

@@ -30,10 +30,18 @@ class Uploader {
   [[nodiscard]] const std::set<std::string>& problems() const { return problems_; }
 
  private:
+  /// A task's URLs that take uploads.
+  struct Routes {
+    std::vector<std::pair<std::string_view, Remote*>> ready;
+    std::vector<std::string> left;  ///< For another time or process.
+  };
+
   Outcome work(const store::Task& task);
-  /// Whether nothing is left to do for this URL.
-  bool send(const store::Task& task, std::string_view url, const std::string& bytes);
-  Remote* remote_for(const store::Task& task, std::string_view url);
+  Routes route(const store::Task& task, const std::vector<std::string_view>& urls);
+  /// Null if this process lacks them.
+  Remote* with_credentials(Address address);
+  /// Whether nothing is left to do for this remote.
+  bool send(const store::Task& task, Remote& remote, const std::string& parcel);
   void report(const store::Task& task, const std::string& problem);
 
   const engine::Tiers& tiers_;
