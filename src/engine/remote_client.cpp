@@ -83,7 +83,9 @@ Fetched RemoteClient::ask_helper(const FetchRequest& request) {
 }
 
 Found RemoteClient::accept_entry(const base::Digest& key, FetchReply reply) {
-  auto entry = std::make_shared<store::Entry>(store::decode_entry(reply.entry, key));
+  // The message's memory is freed at once, for `keep` to use again.
+  auto entry =
+      std::make_shared<store::Entry>(store::decode_entry(std::string(std::move(reply.entry)), key));
   entry->compiled_here = false;
   entry->signature = std::move(reply.signature);
   tiers_.keep(entry);

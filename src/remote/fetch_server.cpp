@@ -4,6 +4,7 @@
 #include <list>
 #include <mutex>
 
+#include "base/heap.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "remote/fetch.hpp"
@@ -121,6 +122,7 @@ class FetchServer {
 }  // namespace
 
 void serve_fetches(const base::Settings& settings, const base::Socket& listener) {
+  base::keep_freed_memory();
   FetchServer(settings).serve(listener);
 }
 
