@@ -106,6 +106,10 @@ std::string Source::text() const {
 const Part* Source::part_named(std::string_view before,
                                const std::set<std::string>& headers) const {
   if (verbatim_) {  // The driver made up a name for it, so it is any file that is not a header.
+    // Clang's names for the text that it makes of the options, and the driver's own headers.
+    for (const std::string_view other : {"<command line>", "<built-in>", ".h"}) {
+      if (before.ends_with(other)) return nullptr;
+    }
     const auto is_named = [&](const auto& name) { return ends_with_file(before, name, " /"); };
     return std::ranges::any_of(headers, is_named) ? nullptr : &parts_.front();
   }

@@ -75,6 +75,14 @@ TEST_F(Errors, AnErrorInAnIncludedFileIsNotBlamedOnTheSource) {
       "");
 }
 
+TEST_F(Errors, AnErrorInTheOptionsOrTheDriversHeadersIsNotBlamedOnTheSource) {
+  const clkiln::Request request{.source = "first\nsecond\n"};
+  for (const char* log : {"<command line>:1:10: error: bad", "error: <command line>:2:9: bad",
+                          "<built-in>:1:1: error: bad", "error: /usr/pocl/_kernel.h:2:1: bad"}) {
+    EXPECT_EQ(lines_for(log, request), "") << log;
+  }
+}
+
 TEST_F(Errors, BadTargetsAreRefusedByName) {
   const auto error = [&](const clkiln::Targets& targets) {
     return error_of([&] { cache_.build(targets, kKernel); });
