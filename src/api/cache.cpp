@@ -91,7 +91,7 @@ FlightPtr Cache::board(const Place& place, Body& body) {
   // A source that is found by its content is only as fresh as its headers, and those are the
   // engine's to check, every time.
   Plan planned = plan();
-  if (!is_self_contained(planned, engine_.settings())) {
+  if (!is_self_contained(planned, engine_)) {
     return std::make_shared<Flight>(query, std::move(planned));
   }
   return programs_.join(query, [&] { return std::move(planned); });

@@ -1,12 +1,13 @@
 #include "api/plan.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "api/refusal.hpp"
 #include "api/request.hpp"
 #include "base/text.hpp"
 #include "key/directives.hpp"
-#include "key/options.hpp"
+#include "key/includes.hpp"
 
 namespace clkiln::api {
 namespace {
@@ -68,6 +69,21 @@ Outcome unsupported(const cl::Dispatch& cl, const Place& place, cl_device_id dev
           .device = device,
           .status = precision.unsupported,
           .problem = problem_text(cl, view(request.name), device, why)};
+}
+
+/// Reads them as the key does. Throws key::Bypass.
+bool options_stand_alone(const std::string& options) {
+  key::Recipe recipe;
+  recipe.options = options;
+  return key::scan_includes(recipe, false).lookups.empty();
+}
+
+/// Some drivers take further options from the environment. Throws key::Bypass.
+bool variables_stand_alone(const cl::Identity& device) {
+  return std::ranges::all_of(device.variables, [&](const auto& variable) {
+    return !cl::is_listed(device.quirks->option_variables, variable.first) ||
+           options_stand_alone(variable.second);
+  });
 }
 
 }  // namespace
@@ -133,16 +149,18 @@ Plan make_plan(const cl::Dispatch& cl, const Place& place, Body& body,
   return plan;
 }
 
-bool is_self_contained(const Plan& plan, const base::Settings& settings) {
+bool is_self_contained(const Plan& plan, engine::Engine& engine) {
   try {
     return std::ranges::all_of(plan.tasks, [&](const auto& task) {
       const Order& order = task->order();
-      const std::string options = order.options.value_or("") + " " + settings.build_options;
-      key::parse_options(options);
-      return key::find_directives(options).names.empty() &&
-             key::find_directives(order.source.text()).names.empty();
+      return key::find_directives(order.source.text()).names.empty() &&
+             options_stand_alone(order.options.value_or("") + " " +
+                                 engine.settings().build_options) &&
+             std::ranges::all_of(order.devices, [&](cl_device_id device) {
+               return variables_stand_alone(*engine.identities().of(device));
+             });
     });
-  } catch (const key::Bypass&) {
+  } catch (const std::runtime_error&) {  // A bypass, or a device that cannot be identified.
     return false;
   }
 }

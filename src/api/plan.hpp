@@ -43,6 +43,6 @@ Plan make_plan(const cl::Dispatch& cl, const Place& place, Body& body,
                const std::vector<Preamble>& preambles);
 
 /// Whether the plan's text is all that its programs depend on: no file, and not the time.
-bool is_self_contained(const Plan& plan, const base::Settings& settings);
+bool is_self_contained(const Plan& plan, engine::Engine& engine);
 
 }  // namespace clkiln::api

@@ -115,8 +115,20 @@ TEST_F(Tiers, ASourceThatReadsTheClockIsCompiledEachTime) {
   for (int round = 0; round < 2; ++round) {
     cache.build(context.get(), std::string("constant char* t = __TIME__;\n") + kKernel);
     cache.build(context.get(), kKernel, "-DWHEN=__TIME__");
+    cache.build(context.get(), kKernel, "-DWHEN=\"__TIME__\"");
+    cache.build(context.get(), kKernel, "-DWHERE=a//b -DWHEN=__TIME__");
   }
-  EXPECT_EQ(compiles(), 4);
+  EXPECT_EQ(compiles(), 8);
+}
+
+TEST_F(Tiers, ASourceIsCompiledEachTimeIfADriversVariableIncludesAFile) {
+  set_variable("FAKECL_PLATFORM", "Oclgrind");
+  set_variable("OCLGRIND_BUILD_OPTIONS", "-include extra.h");
+  const Context context;
+  clkiln::Cache cache;
+  cache.build(context.get(), kKernel);
+  cache.build(context.get(), kKernel);
+  EXPECT_EQ(compiles(), 2);
 }
 
 TEST_F(Tiers, EvictionReleasesAProgramButNotUnderItsHolder) {
