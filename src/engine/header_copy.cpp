@@ -65,7 +65,8 @@ std::string move_include_folders(std::string options, const std::string& root) {
 
 /// Where the name starts in a line that is plainly `#include "/...` or `#include </...`.
 std::size_t absolute_name_in(std::string_view line) {
-  std::size_t at = 0;
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  std::size_t at = line.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
   for (const std::string_view token : {"#", "include", ""}) {
     at = line.find_first_not_of(" \t", at);
     if (at == kNotFound || !line.substr(at).starts_with(token)) return kNotFound;
@@ -73,6 +74,17 @@ std::size_t absolute_name_in(std::string_view line) {
   }
   return line.substr(at).starts_with("\"/") || line.substr(at).starts_with("</") ? at + 1
                                                                                  : kNotFound;
+}
+
+/// Whether `R"` is followed by a delimiter and "(", as it is not at the end of "ERROR".
+bool may_open_raw_string(std::string_view line) {
+  for (std::size_t at = line.find("R\""); at != kNotFound; at = line.find("R\"", at + 1)) {
+    constexpr std::size_t kLongestDelimiter = 16;
+    const std::string_view rest = line.substr(at + 2, kLongestDelimiter + 1);
+    const std::size_t end = rest.find_first_of("() ");
+    if (end != kNotFound && rest[end] == '(') return true;
+  }
+  return false;
 }
 
 /// Leaves alone a line that may lie inside a string: a continued one, and any after a raw string.
@@ -87,7 +99,7 @@ std::string move_absolute_includes(std::string_view source, const std::string& r
     moved += name == kNotFound ? std::string(line)
                                : base::concat(line.substr(0, name), root, line.substr(name));
     continued = base::trim(line).ends_with('\\') || base::trim(line).ends_with("?\?/");
-    after_raw_string = after_raw_string || base::contains(line, "R\"");
+    after_raw_string = after_raw_string || may_open_raw_string(line);
   }
   return moved;
 }

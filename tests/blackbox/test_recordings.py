@@ -140,6 +140,14 @@ def test_headers_need_not_exist_however_they_were_found(box, name, options, cach
 
 
 @pytest.mark.quick
+@pytest.mark.parametrize("before", ["\ufeff", 'constant char word[] = "ERROR";\n'])
+def test_an_absolute_include_is_moved_after_a_bom_or_a_plain_string(box, before):
+    box.write("h.h", "int h;\n")
+    box.write("kernel.cl", f'{before}#include "{box.work}/h.h"\n' + kernel())
+    assert check_replay(box, PROBE, "build=kernel.cl").results
+
+
+@pytest.mark.quick
 def test_other_files_on_the_warming_machine_do_not_count(box):
     header = box.write("inc/h.h", "int recorded;\n")
     box.write("kernel.cl", kernel(before='#include "h.h"'))
