@@ -59,6 +59,7 @@ std::vector<Quirks> make_quirks() {
        .companions = {"libnvidia-nvvm.so.4", "libnvidia-ptxjitcompiler.so.1"},
        .cache_variable = "CUDA_CACHE_PATH",
        .cache_limits = {"CUDA_CACHE_DISABLE", "CUDA_CACHE_MAXSIZE"},
+       .cache_overlooks_has_include = true,
        .takes_machine_code = true,
        .names_need_kernels = true,
        .compiles_despite_kernels = true},

@@ -41,6 +41,8 @@ struct Quirks {
   std::string_view code_cache;
   /// Further variables that keep code out of that cache.
   Names cache_limits;
+  /// That cache serves old code once the answer of a __has_include has changed.
+  bool cache_overlooks_has_include = false;
   /// Loading a binary finishes the compile, and the driver also takes the outcome as a binary.
   bool takes_machine_code = false;
 

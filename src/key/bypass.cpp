@@ -7,9 +7,10 @@ namespace clkiln::key {
 
 std::span<const Reason> all_reasons() {
   using namespace reasons;
-  static constexpr std::array kAll = {
-      kComputedInclude,   kTimeMacro,     kFileOption,    kUnreadableInclude, kTooLarge,
-      kDriverEnvironment, kUnknownDriver, kRefusedBinary, kUncachedInput,     kUnsupportedCall};
+  static constexpr std::array kAll = {kComputedInclude,   kTimeMacro,      kFileOption,
+                                      kUnreadableInclude, kTooLarge,       kDriverEnvironment,
+                                      kStaleDriverCache,  kUnknownDriver,  kRefusedBinary,
+                                      kUncachedInput,     kUnsupportedCall};
   return kAll;
 }
 

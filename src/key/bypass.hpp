@@ -29,6 +29,9 @@ inline constexpr Reason kTooLarge{"too-large", "the program is past one of clkil
 inline constexpr Reason kDriverEnvironment{
     "driver-environment", "the driver's variables hide what it will compile",
     "unset the variable, or set it before the application starts and leave it"};
+inline constexpr Reason kStaleDriverCache{"stale-driver-cache",
+                                          "the driver's own cache may answer with old code",
+                                          "pass a -D option instead of asking __has_include"};
 inline constexpr Reason kUnknownDriver{"unknown-driver", "the driver's library cannot be found",
                                        "load the driver through an ICD loader"};
 inline constexpr Reason kRefusedBinary{"refused-binary", "the driver refuses its own binaries",

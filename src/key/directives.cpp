@@ -92,6 +92,7 @@ class DirectiveFinder {
                                  base::contains(before, "-D") || !base::contains(before, "if") ||
                                  base::contains(before, "*/") || base::contains(before, "define\t");
     if (may_be_in_macro && text_.substr(operand, 1) == "<") refuse(reasons::kComputedInclude, at);
+    found_.probes_files = true;
     header_name(at, operand);
   }
 

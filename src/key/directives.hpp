@@ -13,6 +13,8 @@ struct Directives {
   std::vector<std::string> names;
   /// The text may put a file's path into the code.
   bool uses_paths = false;
+  /// The text may ask whether a file exists, without including it.
+  bool probes_files = false;
 };
 
 /// Throws Bypass for a name that a macro computes, and for a time macro.

@@ -65,6 +65,7 @@ class IncludeScan {
   const Names& examine(std::string_view text) {
     Directives directives = find_directives(text);
     uses_paths_ = uses_paths_ || directives.uses_paths;
+    includes_.probes_files = includes_.probes_files || directives.probes_files;
     return names_.emplace_back(std::move(directives.names));
   }
 

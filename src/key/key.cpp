@@ -122,6 +122,9 @@ void resolve(Recipe& recipe, const base::Settings& settings) {
 
 Key key_of(const Recipe& recipe, const cl::Identity& device) {
   check_device(device);
+  if (recipe.includes.probes_files && device.quirks->cache_overlooks_has_include) {
+    throw Bypass(reasons::kStaleDriverCache, "__has_include");
+  }
   Key key;
   add_device_fields(device, key.fields);
   add_recipe_fields(recipe, key.fields);

@@ -38,6 +38,8 @@ struct Includes {
   base::Digest digest{};
   /// Paths reach the code, through __FILE__ or debug information: the headers may not be moved.
   bool paths_matter = false;
+  /// Some text uses __has_include. Only a scan sets this: it is not encoded.
+  bool probes_files = false;
 };
 
 /// All that a compile depends on but the device.

@@ -160,6 +160,14 @@ TEST_F(Keys, DoNotExistWhereADriversVariableAddsIncludes) {
   EXPECT_EQ(key(source("x")), "driver-environment");
 }
 
+TEST_F(Keys, DoNotExistForHasIncludeWhereTheDriversCacheOverlooksIt) {
+  write("a.h", "#if __has_include(\"b.h\")\n#endif");
+  EXPECT_EQ(key(source("#include <a.h>")).size(), 64);
+  device.quirks = &cl::quirks_of("NVIDIA CUDA");
+  EXPECT_EQ(key(source("#include <a.h>")), "stale-driver-cache");
+  EXPECT_EQ(key(source("#include <b.h>")).size(), 64);
+}
+
 TEST(Options, GiveEveryReadingOfAQuotedFolder) {
   EXPECT_THAT(parse_options("-I \"a b\" -I'c'").include_folders,
               testing::IsSupersetOf({"a b", "\"a", "a", "c", "'c'"}));
