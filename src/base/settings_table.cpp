@@ -38,6 +38,10 @@ struct PathValue : TextValue {
   static std::string parse(std::string_view text, const std::string& folder) {
     if (text.ends_with('\r')) text.remove_suffix(1);  // From a script saved with CRLF.
     if (text.empty()) return {};
+    // CI systems hand out secrets as variables. A path is quoted in messages, logs and tasks.
+    if (contains(text, "clkiln-secret-key-1 ") || contains(text, "clkiln-public-key-1 ")) {
+      throw std::invalid_argument("it is a key, not a path; save it in a file, and name that");
+    }
     if (text.find_first_of(std::string_view("\n\0", 2)) != std::string_view::npos) {
       throw std::invalid_argument(concat("\"", text, "\" is not one path"));
     }

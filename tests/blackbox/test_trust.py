@@ -101,6 +101,19 @@ def test_bad_key_or_url_is_named_and_fails_no_build(fleet, variable, value, comp
     assert (compiles, complaint in log, "s3cr3t" in log) == (1, True, False), log
 
 
+@pytest.mark.parametrize("variable", ["CLKILN_SIGNING_KEY", "CLKILN_TRUSTED_KEYS"])
+def test_secret_key_given_in_place_of_its_path_is_never_shown_or_stored(fleet, variable):
+    key = fleet.key.read_text().strip()
+    secret = key.split()[1]
+    machine = fleet.machine(**{variable: key})
+    compiles, log = logged(machine)
+    said = machine.clkiln("config", status=1)
+    assert (compiles, "save it in a file" in log) == (1, True), log
+    assert secret not in log + said.stdout + said.stderr
+    stored = [path.read_bytes() for path in machine.cache.rglob("*") if path.is_file()]
+    assert secret.encode() not in b"".join(stored)
+
+
 def test_credentials_are_refused_on_the_command_line(box):
     for url in ("redis://:s3cr3t@127.0.0.1:1", "http://127.0.0.1:1?token=s3cr3t"):
         run = box.clkiln("run", "--remote", url, "--", "true", status=2)
