@@ -245,6 +245,7 @@ void Build::capture(cl_program program, std::span<const cl_device_id> built, Tar
   const cl::Quirks& quirks = *target.identity->quirks;
   store::Entry entry =
       describe(cl_, program, target.device, *target.identity, *recipe_, target.key, compile_time_);
+  entry.compiled_here = !would_sign_strangers_code(target);
   target.kernels = kernel_names(entry);
   if (tiers_.settings().mode == base::Mode::kReadOnly)
     target.found.reason = store::misses::kReadOnly;
@@ -272,6 +273,16 @@ void Build::capture(cl_program program, std::span<const cl_device_id> built, Tar
     request_machine_code(tiers_, *target.identity, *target.found.entry, recipe_->options,
                          Age::kNew);
   }
+}
+
+// A link holds its inputs' code. With trust_remote on, a signature may be anybody's.
+bool Build::would_sign_strangers_code(const Target& target) const {
+  const base::Settings& settings = tiers_.settings();
+  if (settings.signing_key.empty()) return false;
+  return std::ranges::any_of(recipe_->inputs, [&](const key::RecipePtr& input) {
+    const store::EntryPtr entry = tiers_.find(key::key_of(*input, *target.identity).digest).entry;
+    return entry && !entry->compiled_here && (settings.trust_remote || entry->signature.empty());
+  });
 }
 
 // An input that was a hit counts as unbuilt, and a driver may give no binary of such a program.

@@ -45,6 +45,7 @@ class Build {
   /// `built` are the devices that `program` has just been built for.
   void capture_all(cl_program program, std::span<const cl_device_id> built);
   void capture(cl_program program, std::span<const cl_device_id> built, Target& target);
+  [[nodiscard]] bool would_sign_strangers_code(const Target& target) const;
   [[nodiscard]] std::vector<std::string> input_binaries(const Target& target) const;
   void drop_refused_entries();
   void dump_sources() const;

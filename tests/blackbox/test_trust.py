@@ -217,6 +217,21 @@ def test_host_passes_on_what_it_fetched_under_the_first_signature_only(fleet, bo
         assert reader.probe(f"variant={variant}", "build=kernel.cl").compiles == 0
 
 
+@pytest.mark.parametrize(("trust_remote", "links_for_the_reader"), [(0, 0), (1, 1)])
+def test_link_is_signed_only_if_its_fetched_inputs_were_checked(
+    fleet, trust_remote, links_for_the_reader
+):
+    def link(machine, files):
+        machine.write("a.cl", "kernel void a(global uint* x) { x[0] = 1; }")
+        machine.write("b.cl", "kernel void b(global uint* x) { x[0] = 2; }")
+        return logged(machine, f"link={files}")[1]
+
+    link(fleet.machine(CLKILN_TRUST_REMOTE=1) if trust_remote else fleet.writer(), "a.cl")
+    assert "hit in remote" in link(fleet.writer(CLKILN_TRUST_REMOTE=trust_remote), "a.cl,b.cl")
+    [line] = [line for line in link(fleet.reader(), "a.cl,b.cl").splitlines() if "[a;b]" in line]
+    assert line.count(": miss ") == links_for_the_reader, line
+
+
 def test_recordings_travel_only_when_asked_for_and_keep_their_signature(offline, box):
     def carried(source, reader, *flags, status=0):
         source.clkiln("export", *flags, box.work / "bundle")
