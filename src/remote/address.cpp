@@ -180,8 +180,10 @@ Address parse_address(std::string_view url_text, const base::Environment& enviro
 
   if (address.protocol == Protocol::kHttp || address.protocol == Protocol::kS3) {
     const std::string usual = first_variable(environment, {"CURL_CA_BUNDLE", "SSL_CERT_FILE"});
-    address.ca_file =
-        options.take("ca").value_or(address.ca_file.empty() ? usual : address.ca_file);
+    const std::optional<std::string> named = options.take("ca");
+    // A helper has another working folder, so it would fail where doctor succeeds.
+    require(!named || named->starts_with('/'), "its ca must be an absolute path");
+    address.ca_file = named.value_or(address.ca_file.empty() ? usual : address.ca_file);
   }
   address.read_only = base::parse_switch(options.take("read-only").value_or("false"));
   if (const auto timeout = options.take("timeout"))

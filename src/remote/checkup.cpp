@@ -51,7 +51,7 @@ std::string fix_for(const Failure& failure, const Address& address, bool writing
                : "correct the credentials in remote";
   }
   if (base::contains(failure.what(), "certificate")) {
-    return "check the host's name, or name its authority's file with ?ca=PATH";
+    return "check the host's name, or name its authority's file with ?ca=/PATH";
   }
   return "check the URL, and that the server runs";
 }

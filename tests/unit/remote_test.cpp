@@ -56,7 +56,7 @@ TEST(RemoteUrls, ABadOneIsPassedOverWithoutShowingItsSecret) {
         "http://h?tokn=HUSH", "http://h?token=x&HUSH", "http://h?token=HUSH@x",
         "http://u:HUSH@h?token=HUSH", "http://h?token=HUSH%0D%0AHost:x", "s3://k:HUSH@b",
         "http://h/x|token=HUSH", "file://HUSH:x/y", "redis://:HUSH@h/x",
-        "redis://:HUSH@h?timeout=0", "redis://:HUSH@h:99999"}) {
+        "redis://:HUSH@h?timeout=0", "redis://:HUSH@h:99999", "https://u:HUSH@h?ca=ca.pem"}) {
     const Addresses addresses = parse_addresses(std::string(url) + "\nfile:///good", {});
     EXPECT_EQ(addresses.usable.size(), 1) << url;
     EXPECT_THAT(addresses.problems, ElementsAre(Not(HasSubstr("HUSH")))) << url;
