@@ -46,7 +46,7 @@ TEST_F(Keys, AreTheSameInEveryRelease) {
 TEST_F(Keys, DifferForEveryPartOfARecipe) {
   const std::vector<std::function<void(Recipe&)>> changes = {
       [](Recipe&) {},
-      [](Recipe& r) { r.text += ' '; },
+      [](Recipe& r) { r.text = std::string("x "); },
       [](Recipe& r) { r.options = ""; },
       [](Recipe& r) { r.options = " "; },
       [](Recipe& r) { r.is_il = true; },

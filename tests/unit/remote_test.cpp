@@ -11,6 +11,7 @@
 #include "remote/allowance.hpp"
 #include "remote/bundle.hpp"
 #include "remote/recordings.hpp"
+#include "remote/remote.hpp"
 #include "remote/trust.hpp"
 #include "store/journal.hpp"
 #include "unit/scratch.hpp"
@@ -108,6 +109,12 @@ TEST(FetchMessages, NoPartOfOneIsTakenForTheWhole) {
   for (std::size_t size = 0; size < reply.size(); ++size) {
     EXPECT_THROW(engine::decode_fetch_reply(reply.substr(0, size)), base::FormatError);
   }
+}
+
+TEST(Formats, ARestOfVersionOneOpens) {
+  const StoredRest rest = decode_rest(read_sample("v1.rest"));
+  EXPECT_EQ(rest.until, base::Time(1'772'366'400s));
+  EXPECT_EQ(rest.cause, "it did not answer in time");
 }
 
 class Signatures : public InScratchFolder {

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "engine/capture.hpp"
+#include "engine/machine_code.hpp"
 #include "store/disk.hpp"
 #include "store/journal.hpp"
 #include "store/lru.hpp"
@@ -35,6 +36,17 @@ TEST(Formats, APendingCaptureOfVersionOneOpens) {
   EXPECT_EQ(capture.recipe.text, "kernel void scale(global int* x) {}");
   EXPECT_EQ(capture.recipe.options, "-DA=1");
   EXPECT_EQ(capture.entry.kernels.at(0).name, "scale");
+}
+
+TEST(Formats, AnUploadAndAMachineCodeTaskOfVersionOneOpen) {
+  const Task upload = decode_task(read_sample("v1.upload"));
+  EXPECT_EQ(upload.id.chore, Chore::kUpload);
+  EXPECT_EQ(upload.environment.at("CLKILN_REMOTE"), "redis://***@cache.example");
+  const Task task = decode_task(read_sample("v1.machine-code"));
+  const engine::PendingMachineCode pending = engine::decode_machine_code_task(task.payload);
+  EXPECT_EQ(task.id.chore, Chore::kMachineCode);
+  EXPECT_EQ(pending.platform_name, "NVIDIA CUDA");
+  EXPECT_EQ(pending.options, "-DA=1");
 }
 
 TEST(Formats, NoDamageToAnEntryGoesUnseen) {
