@@ -28,7 +28,7 @@ extern "C" {
 
 /* Builds `source` for all the devices of `context`, and returns a new program for the caller to
  * release, or null on failure. `options` and `error` may be null. Keeps no context alive. The
- * settings are read at the first call. */
+ * settings are read at the first call. Do not build the program again: it may have no source. */
 CLKILN_API cl_program clkiln_build(cl_context context, const char* source, const char* options,
                                    cl_int* error);
 

@@ -107,6 +107,14 @@ bool descriptors_are_scarce() {
 void lower_priority() {
   constexpr int kNiceness = 10;
   setpriority(PRIO_PROCESS, 0, std::max(kNiceness, getpriority(PRIO_PROCESS, 0)));
+  // With autogroups, niceness counts only within a session, and a helper has one to itself.
+  if (getsid(0) != getpid()) return;
+  try {
+    const File group = File::open("/proc/self/autogroup", File::Access::kUpdate);
+    if (group) group.write(std::to_string(kNiceness));
+  } catch (const std::exception&) {
+    // The kernel has no autogroups, or allows only a few such changes a second.
+  }
 }
 
 }  // namespace clkiln::base
