@@ -2,8 +2,9 @@ clkiln_find(cli11 HEADER CLI/CLI.hpp PACKAGE libcli11-dev)
 clkiln_find(json HEADER nlohmann/json.hpp PACKAGE nlohmann-json3-dev)
 clkiln_find(fmt HEADER fmt/format.h PACKAGE libfmt-dev)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp helper/*.cpp run/*.cpp warm/*.cpp)
 file(GLOB reports CONFIGURE_DEPENDS */*.cpp)
+list(REMOVE_ITEM reports ${sources})
 add_executable(clkiln_command ${sources} ${reports})
 set_target_properties(clkiln_command PROPERTIES OUTPUT_NAME clkiln
                                                 RUNTIME_OUTPUT_DIRECTORY "${CLKILN_BINDIR}")
@@ -12,7 +13,7 @@ target_compile_definitions(clkiln_command PRIVATE FMT_HEADER_ONLY
 target_link_libraries(clkiln_command PRIVATE clkiln_remote clkiln_dep_cli11 clkiln_dep_json
                                              clkiln_dep_fmt)
 clkiln_link_runtime_statically(clkiln_command)
-# Three translation units, since CLI11 in flags.cpp and JSON in the subfolders are slow to compile.
+# Three translation units, since CLI11 in flags.cpp and JSON in the reports are slow to compile.
 set_target_properties(clkiln_command PROPERTIES UNITY_BUILD_MODE GROUP)
 set_source_files_properties(${sources} PROPERTIES UNITY_GROUP frame)
 set_source_files_properties(${reports} PROPERTIES UNITY_GROUP reports)

@@ -1,6 +1,6 @@
 #include "cli/commands.hpp"
+#include "cli/helper/supervisor.hpp"
 #include "cli/output.hpp"
-#include "cli/supervisor.hpp"
 
 namespace clkiln::cli {
 namespace {

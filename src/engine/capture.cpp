@@ -1,6 +1,9 @@
 #include "engine/capture.hpp"
 
+#include <algorithm>
+
 #include "base/file.hpp"
+#include "base/text.hpp"
 #include "engine/helper.hpp"
 #include "key/includes.hpp"
 
@@ -48,6 +51,12 @@ store::Entry describe(const cl::Dispatch& cl, cl_program program, cl_device_id d
                            ? cl::Answer{CL_SUCCESS, std::string(1, '\0')}
                            : cl::ask(cl.clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES);
   return entry;
+}
+
+std::string kernel_names(const store::Entry& entry) {
+  std::vector<std::string> names(entry.kernels.size());
+  std::ranges::transform(entry.kernels, names.begin(), &cl::KernelFacts::name);
+  return base::join(names, ";");
 }
 
 std::string encode_capture(const PendingCapture& capture) {

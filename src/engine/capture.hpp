@@ -17,6 +17,9 @@ store::Entry describe(const cl::Dispatch& cl, cl_program program, cl_device_id d
                       const cl::Identity& identity, const key::Recipe& recipe, key::Key key,
                       base::Duration compile_time);
 
+/// Separated by ";", as the journal has them.
+std::string kernel_names(const store::Entry& entry);
+
 /// The payload of a capture task.
 struct PendingCapture {
   std::string platform_name;  ///< For the quirks that apply before the driver is loaded.

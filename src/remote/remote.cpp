@@ -33,16 +33,20 @@ std::string encode_rest(base::Time until, std::string_view why) {
 /// Why the remote rests, if it still does.
 std::optional<std::string> reason_to_rest(std::string_view bytes) {
   if (bytes.empty()) return std::nullopt;
-  base::Reader reader(base::unseal(kRestFormat, bytes));
-  const base::Time until{reader.duration()};
+  const auto [until, cause] = decode_rest(bytes);
   const base::Time now = base::now();
   if (until <= now || until > now + kLongestRest)
     return std::nullopt;  // Or the clock was set back.
   return base::concat("it is left alone for ", base::rounded_duration(until - now), " more, since ",
-                      reader.text());
+                      cause);
 }
 
 }  // namespace
+
+StoredRest decode_rest(std::string_view bytes) {
+  base::Reader reader(base::unseal(kRestFormat, bytes));
+  return {base::Time(reader.duration()), std::string(reader.text())};
+}
 
 Remote::Remote(Address address, const store::Folder& folder, Rest rest)
     : address_(std::move(address)),

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/digest.hpp"
@@ -15,6 +16,14 @@
 #include "store/folder.hpp"
 
 namespace clkiln::remote {
+
+struct StoredRest {
+  base::Time until;
+  std::string cause;
+};
+
+/// Throws base::FormatError.
+StoredRest decode_rest(std::string_view bytes);
 
 /// Thread-safe; calls run side by side, each on a connection of its own. They throw Failure, whose
 /// message names the remote.

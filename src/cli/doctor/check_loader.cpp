@@ -1,7 +1,7 @@
 #include "base/file.hpp"
 #include "cl/loader_search.hpp"
 #include "cli/doctor/checkup.hpp"
-#include "cli/way_in.hpp"
+#include "cli/run/way_in.hpp"
 #include "engine/helper.hpp"
 
 namespace clkiln::cli {

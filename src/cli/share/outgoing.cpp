@@ -8,8 +8,8 @@
 #include "base/moment.hpp"
 #include "base/text.hpp"
 #include "cli/cache_folder.hpp"
+#include "cli/helper/supervisor.hpp"
 #include "cli/output.hpp"
-#include "cli/supervisor.hpp"
 #include "remote/recordings.hpp"
 
 namespace clkiln::cli {

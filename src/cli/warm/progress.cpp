@@ -1,4 +1,4 @@
-#include "cli/progress.hpp"
+#include "cli/warm/progress.hpp"
 
 #include <fmt/format.h>
 

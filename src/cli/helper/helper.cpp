@@ -2,11 +2,11 @@
 #include "base/path.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
-#include "cli/capture.hpp"
 #include "cli/commands.hpp"
-#include "cli/machine_code.hpp"
-#include "cli/supervisor.hpp"
-#include "cli/worker.hpp"
+#include "cli/helper/capture.hpp"
+#include "cli/helper/machine_code.hpp"
+#include "cli/helper/supervisor.hpp"
+#include "cli/helper/worker.hpp"
 #include "remote/fetch_server.hpp"
 
 namespace clkiln::cli {

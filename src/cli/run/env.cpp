@@ -1,7 +1,7 @@
 #include "base/text.hpp"
-#include "cli/activation.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "cli/run/activation.hpp"
 
 namespace clkiln::cli {
 namespace {

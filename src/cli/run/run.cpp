@@ -2,11 +2,11 @@
 
 #include "base/foreground.hpp"
 #include "base/log.hpp"
-#include "cli/activation.hpp"
 #include "cli/commands.hpp"
-#include "cli/miss_list.hpp"
+#include "cli/helper/supervisor.hpp"
 #include "cli/output.hpp"
-#include "cli/supervisor.hpp"
+#include "cli/run/activation.hpp"
+#include "cli/run/miss_list.hpp"
 #include "engine/helper.hpp"
 #include "remote/checkup.hpp"
 

@@ -1,4 +1,4 @@
-#include "cli/machine_code.hpp"
+#include "cli/helper/machine_code.hpp"
 
 #include "base/file.hpp"
 #include "cl/machine_code.hpp"

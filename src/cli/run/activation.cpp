@@ -1,6 +1,6 @@
-#include "cli/activation.hpp"
+#include "cli/run/activation.hpp"
 
-#include "cli/way_in.hpp"
+#include "cli/run/way_in.hpp"
 
 namespace clkiln::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "cli/replay.hpp"
+#include "cli/helper/replay.hpp"
 
 #include <memory>
 
@@ -6,8 +6,8 @@
 #include "base/log.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
-#include "cli/capture.hpp"
-#include "cli/machine_code.hpp"
+#include "cli/helper/capture.hpp"
+#include "cli/helper/machine_code.hpp"
 #include "engine/capture.hpp"
 #include "engine/compile.hpp"
 #include "engine/machine_code.hpp"

@@ -1,4 +1,4 @@
-#include "cli/supervisor.hpp"
+#include "cli/helper/supervisor.hpp"
 
 #include <algorithm>
 #include <csignal>

@@ -1,4 +1,4 @@
-#include "cli/worker.hpp"
+#include "cli/helper/worker.hpp"
 
 #include <cstring>
 
@@ -6,9 +6,9 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "cl/quirks.hpp"
-#include "cli/capture.hpp"
 #include "cli/command.hpp"
-#include "cli/replay.hpp"
+#include "cli/helper/capture.hpp"
+#include "cli/helper/replay.hpp"
 #include "engine/helper.hpp"
 
 namespace clkiln::cli {

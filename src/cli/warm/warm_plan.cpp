@@ -1,4 +1,4 @@
-#include "cli/warm_plan.hpp"
+#include "cli/warm/warm_plan.hpp"
 
 #include <algorithm>
 #include <set>

@@ -1,4 +1,4 @@
-#include "cli/miss_list.hpp"
+#include "cli/run/miss_list.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "cli/capture.hpp"
+#include "cli/helper/capture.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "cli/way_in.hpp"
+#include "cli/run/way_in.hpp"
 
 #include <algorithm>
 #include <stdexcept>
