@@ -7,7 +7,7 @@
 #include <string_view>
 #include <utility>
 
-#include "base/file.hpp"
+#include "base/socket.hpp"
 #include "base/time.hpp"
 
 namespace clkiln::base {
@@ -30,14 +30,16 @@ class Channel {
   [[nodiscard]] std::optional<std::string> receive(Duration patience) const;
 
   /// Tells the other end that nothing more will come, even if a forked child shares this one.
-  void hang_up() const noexcept;
+  void hang_up() const noexcept { socket_.hang_up(); }
   /// Waits up to `patience` for the other end to hang up or go, and takes no message.
-  [[nodiscard]] bool other_end_gone(Duration patience) const;
+  [[nodiscard]] bool other_end_gone(Duration patience) const {
+    return socket_.other_end_gone(patience);
+  }
 
  private:
-  explicit Channel(File socket) : socket_(std::move(socket)) {}
+  explicit Channel(Socket socket) : socket_(std::move(socket)) {}
 
-  File socket_;
+  Socket socket_;
 };
 
 }  // namespace clkiln::base

@@ -47,4 +47,9 @@ std::string home_folder() {
   return get_variable("HOME").value_or("");
 }
 
+std::string temporary_folder() {
+  const std::string folder = get_variable("TMPDIR").value_or("");
+  return folder.starts_with('/') ? folder : "/tmp";
+}
+
 }  // namespace clkiln::base

@@ -21,6 +21,8 @@ void unset_variable(const std::string& name);
 bool is_set_uid();
 /// $HOME; empty if it is unset.
 std::string home_folder();
+/// $TMPDIR if it is an absolute path, else /tmp.
+std::string temporary_folder();
 
 /// Puts `errno` back as it was.
 class ErrnoGuard {

@@ -8,8 +8,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <limits>
 
+#include "base/process.hpp"
 #include "base/system_error.hpp"
 
 namespace clkiln::base {
@@ -21,13 +23,17 @@ std::uint64_t socket_inode(int descriptor) {
   return fstat(descriptor, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
 }
 
-Socket new_local_socket() {
-  Socket made(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+/// An application that closed a standard stream may still write to its number.
+Socket above_streams(Socket made) {
   if (made && made.descriptor() <= STDERR_FILENO) {
     made = Socket(fcntl(made.descriptor(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
   }
   if (!made) fail("create", "a socket");
   return made;
+}
+
+Socket new_local_socket() {
+  return above_streams(Socket(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)));
 }
 
 /// Calls `bind` or `connect` with a name in the abstract namespace.
@@ -73,6 +79,20 @@ Socket Socket::connect(std::string_view name) {
   fail("connect to", "a local socket");
 }
 
+std::pair<Socket, Socket> Socket::connected_pair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    fail("create", "a socket");
+  Socket first(ends[0]);
+  Socket second(ends[1]);
+  return {above_streams(std::move(first)), above_streams(std::move(second))};
+}
+
+Socket Socket::inherited() {
+  if (fcntl(kChannelDescriptor, F_SETFD, FD_CLOEXEC) != 0) fail("use", "the inherited socket");
+  return Socket(kChannelDescriptor);
+}
+
 Socket Socket::accept(Duration patience) const {
   if (!await(POLLIN, patience)) return {};
   Socket accepted(accept4(descriptor_, nullptr, nullptr, SOCK_CLOEXEC));
@@ -106,6 +126,18 @@ std::size_t Socket::receive(std::string& bytes, std::size_t most, Duration patie
   return bytes.size() - before;
 }
 
+void Socket::hang_up() const noexcept {
+  if (is_ours()) shutdown(descriptor_, SHUT_WR);
+}
+
+bool Socket::other_end_gone(Duration patience) const {
+  try {
+    return await(POLLRDHUP, patience);
+  } catch (const std::system_error&) {
+    return true;
+  }
+}
+
 bool Socket::is_ours() const {
   return inode_ != 0 && socket_inode(descriptor_) == inode_;
 }
@@ -114,8 +146,9 @@ bool Socket::await(short event, Duration patience) const {
   const Stopwatch watch;
   int ready = 0;
   do {
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(patience - watch.elapsed());
-    const auto limit = std::clamp<std::int64_t>(left.count(), 0, std::numeric_limits<int>::max());
+    constexpr Duration kLongestPoll = std::chrono::milliseconds(std::numeric_limits<int>::max());
+    const Duration left = std::clamp<Duration>(patience - watch.elapsed(), {}, kLongestPoll);
+    const auto limit = std::chrono::ceil<std::chrono::milliseconds>(left).count();
     pollfd watched{descriptor_, event, 0};
     ready = poll(&watched, 1, static_cast<int>(limit));
   } while (ready < 0 && errno == EINTR);

@@ -30,6 +30,9 @@ class Socket {
   static Socket listen(std::string_view name);
   /// Gives a closed Socket if nobody listens.
   static Socket connect(std::string_view name);
+  static std::pair<Socket, Socket> connected_pair();
+  /// The one that this process was given as `Launch::channel`.
+  static Socket inherited();
   /// Gives a closed Socket if nobody comes in time.
   [[nodiscard]] Socket accept(Duration patience) const;
 
@@ -45,6 +48,11 @@ class Socket {
   /// Appends up to `most` bytes, and returns how many; none if the time ran out. Throws if the
   /// other side has closed.
   std::size_t receive(std::string& bytes, std::size_t most, Duration patience) const;
+
+  /// Says that nothing more will be sent, even if a forked child shares the socket.
+  void hang_up() const noexcept;
+  /// Waits up to `patience` for the other side to hang up or go, and takes no bytes.
+  [[nodiscard]] bool other_end_gone(Duration patience) const;
 
  private:
   [[nodiscard]] bool is_ours() const;

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace clkiln::base {
@@ -30,6 +31,9 @@ inline bool contains(std::string_view text, std::string_view part) {
 /// `text` on one line, with control characters spelt out, so that it cannot steer a terminal or
 /// forge a line of a log.
 std::string printable(std::string_view text);
+
+/// Parts a message of the form "cause; way out". One with no way out gets `otherwise`.
+std::pair<std::string, std::string> split_advice(const std::string& message, std::string otherwise);
 
 /// The candidate that `word` is most likely a typing mistake for, or nothing.
 std::string_view closest(std::string_view word, const std::vector<std::string_view>& candidates);

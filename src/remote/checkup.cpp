@@ -14,9 +14,8 @@ constexpr const char* kNoTrustProblem =
 
 /// Messages give the way out after their last "; ".
 Finding fault_in(std::string topic, const std::string& message, std::string other_fix) {
-  const std::size_t split = message.rfind("; ");
-  if (split == std::string::npos) return {std::move(topic), message, std::move(other_fix)};
-  return {std::move(topic), message.substr(0, split), message.substr(split + 2)};
+  auto [cause, fix] = base::split_advice(message, std::move(other_fix));
+  return {std::move(topic), std::move(cause), std::move(fix)};
 }
 
 void check_keys(const base::Settings& settings, const Trust& trust,

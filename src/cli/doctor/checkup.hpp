@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/settings.hpp"
+#include "base/text.hpp"
 #include "store/folder.hpp"
 
 namespace clkiln::cli {
@@ -36,9 +37,8 @@ inline Check fault(std::string topic, std::string text, std::string fix) {
 
 /// For one of clkiln's own messages, which give the way out after the last "; ".
 inline Check fault_from(std::string topic, const std::string& message, std::string other_fix) {
-  const std::size_t split = message.rfind("; ");
-  if (split == std::string::npos) return fault(std::move(topic), message, std::move(other_fix));
-  return fault(std::move(topic), message.substr(0, split), message.substr(split + 2));
+  auto [cause, fix] = base::split_advice(message, std::move(other_fix));
+  return fault(std::move(topic), std::move(cause), std::move(fix));
 }
 
 Checks check_settings(const base::LoadedSettings& settings);

@@ -31,11 +31,9 @@ std::string check_text(const Check& check) {
 
 /// In the cache where it can be, so that the trial meets the cache's own file system.
 Checks check_devices_in_scratch(const base::Settings& settings, const store::Folder& folder) {
-  const std::string temporary = base::get_variable("TMPDIR").value_or("");
   const bool in_cache =
       folder.writable() && base::file_system_of(folder.root()).free_bytes > 1'000'000;
-  const base::ScratchFolder scratch(in_cache ? folder.scratch()
-                                             : (temporary.starts_with('/') ? temporary : "/tmp"));
+  const base::ScratchFolder scratch(in_cache ? folder.scratch() : base::temporary_folder());
   return check_devices(settings, scratch.path());
 }
 

@@ -131,7 +131,7 @@ std::string driver_scratch_parent(const store::Folder& folder) {
            base::can_hold_code(path) && base::can_write(path);
   };
   if (suits(folder.root())) return folder.scratch();
-  for (const std::string& path : {base::get_variable("TMPDIR").value_or(""), std::string("/tmp")}) {
+  for (const std::string& path : {base::temporary_folder(), std::string("/tmp")}) {
     if (suits(path)) return path;
   }
   return folder.scratch();

@@ -51,7 +51,7 @@ int act_as_helper(const Invocation& invocation) {
     throw UsageError("the helper has no role \"" + role + "\"");
   base::set_working_folder("/");  // The application's may have to be unmounted.
   if (role == "serve") serve_queue(settings);
-  if (role == "remote") remote::serve_fetches(settings, base::Socket(base::kChannelDescriptor));
+  if (role == "remote") remote::serve_fetches(settings, base::Socket::inherited());
   return kSuccess;
 }
 

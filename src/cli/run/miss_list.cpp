@@ -9,17 +9,9 @@
 #include "engine/helper.hpp"
 
 namespace clkiln::cli {
-namespace {
-
-std::string folder_for_miss_list() {
-  const std::string folder = base::get_variable("TMPDIR").value_or("");
-  return folder.starts_with('/') ? folder : "/tmp";
-}
-
-}  // namespace
 
 MissList::MissList()
-    : folder_(folder_for_miss_list()), path_(base::join_path(folder_.path(), "misses")) {
+    : folder_(base::temporary_folder()), path_(base::join_path(folder_.path(), "misses")) {
   base::write_file(path_, "");
   base::set_variable(engine::kMissListVariable, path_);
 }
