@@ -1,7 +1,10 @@
 // clBuildProgram and clCompileProgram.
 
 #include <algorithm>
+#include <exception>
+#include <memory>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -9,6 +12,7 @@
 #include "layer/attempt.hpp"
 #include "layer/calls.hpp"
 #include "layer/devices.hpp"
+#include "layer/recover.hpp"
 #include "layer/settle.hpp"
 #include "layer/state.hpp"
 
@@ -138,13 +142,45 @@ Attempt build_known(const BuildCall& call, const Program& program) {
   return build_cached(call, program, *devices, std::move(*recipe));
 }
 
+/// Puts a link that the driver has really done behind the result of one, and returns it.
+cl_program link_afresh(const Program& program) {
+  const std::vector<Part>& parts = program.build->parts;
+  std::vector<cl_device_id> devices(parts.size());
+  std::ranges::transform(parts, devices.begin(), &Part::device);
+  auto build = std::make_shared<Build>();
+  build->hidden = compile_afresh(program.context, devices, *parts.front().recipe);
+  build->visible = cl::Program::retain(next, program.handle);
+  registry().set_build(program.handle, build);
+  return build->hidden.get();
+}
+
+/// The specification forbids building the result of a link, but drivers do it. PoCL then aborts if
+/// that program was loaded from a binary, or has been asked for one.
+Attempt build_linked(BuildCall call, const Program& program) {
+  call.program = program.actual();
+  if (!program.has_hidden() && program.kernels == 0 && program.build->parts.front().resolved) {
+    try {
+      call.program = link_afresh(program);
+    } catch (const std::exception& error) {
+      the_engine().tiers().record_error(std::string("cannot link again: ") + error.what());
+      const bool is_built = call.kind == key::Kind::kBuild &&
+                            key::makes_executable(*program.build->parts.front().recipe);
+      return {is_built ? CL_SUCCESS : CL_INVALID_OPERATION, is_built};
+    }
+  }
+  Attempt outcome = call.run(call.options);
+  count_bypass(call.kind, key::Bypass(key::reasons::kUnsupportedCall, "the program is a link's"),
+               outcome);
+  return outcome;
+}
+
 cl_int build_or_compile(const BuildCall& call) {
   auto program = registry().find(call.program);
-  // One made from binaries or by a link has nothing to compile.
-  const bool is_ours = program && program->text && (!passing_through || program->build);
+  // One made from binaries is unknown, and has nothing to compile.
+  const bool is_ours = program && (program->build || (program->text && !passing_through));
   if (!is_ours) return call.send(call.options, call.callback);
 
-  Attempt outcome = build_known(call, *program);
+  Attempt outcome = program->text ? build_known(call, *program) : build_linked(call, *program);
   // The callback may count references, or release the program: the layer's own go first.
   program.reset();
   outcome.shown = {};

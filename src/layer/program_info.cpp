@@ -87,9 +87,13 @@ cl_int get_program_info(cl_program handle, cl_program_info name, std::size_t siz
     return next.clGetProgramInfo(to, name, size, value, size_out);
   };
   const auto program = registry().find(handle);
-  if (!program || !program->is_loaded()) return forward(handle);
-
+  if (!program) return forward(handle);
   const Reply reply{size, value, size_out};
+  if (name == CL_PROGRAM_REFERENCE_COUNT && program->has_hidden()) {
+    return reply.scalar(reference_count(*program));
+  }
+  if (!program->is_loaded()) return forward(program->actual());
+
   const store::Entry& entry = *program->build->parts.front().entry;
   switch (name) {
     case CL_PROGRAM_CONTEXT:
@@ -97,9 +101,8 @@ cl_int get_program_info(cl_program handle, cl_program_info name, std::size_t siz
     case CL_PROGRAM_DEVICES:
     case CL_PROGRAM_SOURCE:
     case CL_PROGRAM_IL:
-      return forward(handle);
     case CL_PROGRAM_REFERENCE_COUNT:
-      return program->has_hidden() ? reply.scalar(reference_count(*program)) : forward(handle);
+      return forward(handle);
     case CL_PROGRAM_BINARY_SIZES:
       return reply_binary_sizes(*program, reply);
     case CL_PROGRAM_BINARIES:
@@ -120,7 +123,8 @@ cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_i
     return next.clGetProgramBuildInfo(to, device, name, size, value, size_out);
   };
   const auto program = registry().find(handle);
-  if (!program || !program->is_loaded()) return forward(handle);
+  if (!program) return forward(handle);
+  if (!program->is_loaded()) return forward(program->actual());
 
   const Reply reply{size, value, size_out};
   const Build& build = *program->build;

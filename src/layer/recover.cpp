@@ -17,21 +17,6 @@ bool has_source(const key::Recipe& recipe) {
   if (recipe.kind != key::Kind::kLink) return !recipe.is_il;
   return std::ranges::any_of(recipe.inputs, [](const auto& input) { return has_source(*input); });
 }
-
-/// Throws if a header is no longer what it was.
-cl::Program compile_afresh(cl_context context, cl_device_id device, const key::Recipe& recipe) {
-  std::vector<cl::Program> owners;
-  std::vector<cl_program> inputs;
-  for (const key::RecipePtr& input : recipe.inputs) {
-    inputs.push_back(owners.emplace_back(compile_afresh(context, device, *input)).get());
-  }
-  cl::Built built = engine::compile(next, context, {&device, 1}, recipe, inputs);
-  cl::check("a compile", built.status);
-  key::Recipe present = recipe;
-  key::resolve(present, the_engine().settings());
-  if (present.includes.digest != recipe.includes.digest) throw std::runtime_error("changed header");
-  return std::move(built.program);
-}
 // NOLINTEND(misc-no-recursion)
 
 void correct_entry(const Part& part, const std::vector<cl::KernelFacts>& kernels) {
@@ -46,6 +31,22 @@ void correct_entry(const Part& part, const std::vector<cl::KernelFacts>& kernels
 
 }  // namespace
 
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the application nests its libraries.
+cl::Program compile_afresh(cl_context context, std::span<const cl_device_id> devices,
+                           const key::Recipe& recipe) {
+  std::vector<cl::Program> owners;
+  std::vector<cl_program> inputs;
+  for (const key::RecipePtr& input : recipe.inputs) {
+    inputs.push_back(owners.emplace_back(compile_afresh(context, devices, *input)).get());
+  }
+  cl::Built built = engine::compile(next, context, devices, recipe, inputs);
+  cl::check("a compile", built.status);
+  key::Recipe present = recipe;
+  key::resolve(present, the_engine().settings());
+  if (present.includes.digest != recipe.includes.digest) throw std::runtime_error("changed header");
+  return std::move(built.program);
+}
+
 bool may_have_lost_arguments(const Kernel& kernel) {
   if (!kernel.build || kernel.build->parts.empty()) return false;
   const Part& part = kernel.build->parts.front();
@@ -58,7 +59,7 @@ std::shared_ptr<const std::vector<cl::KernelFacts>> recover_arguments(const Kern
   try {
     const Part& part = kernel.build->parts.front();
     cl_context context = registry().find(kernel.program).value().context;
-    const cl::Program fresh = compile_afresh(context, part.device, *part.recipe);
+    const cl::Program fresh = compile_afresh(context, {&part.device, 1}, *part.recipe);
     *kernels = cl::describe_kernels(next, fresh.get(), quirks_of(part.device));
     correct_entry(part, *kernels);
   } catch (const std::exception& error) {

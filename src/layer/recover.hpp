@@ -3,12 +3,18 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "cl/program.hpp"
 #include "layer/registry.hpp"
 
 namespace clkiln::layer {
+
+/// Has the driver make the program from source, the inputs of a link too. Throws if that fails, or
+/// a header is no longer what it was.
+cl::Program compile_afresh(cl_context context, std::span<const cl_device_id> devices,
+                           const key::Recipe& recipe);
 
 /// Whether the kernel's program may have lost its argument info in that way.
 bool may_have_lost_arguments(const Kernel& kernel);

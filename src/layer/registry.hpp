@@ -31,7 +31,8 @@ struct Build {
   std::vector<Part> parts;
   /// Keeps the application's program alive for the kernels of the hidden one.
   cl::Program visible;
-  /// Made from the entries. A link needs none: it returns the loaded program itself.
+  /// Made from the entries. A link returns the loaded program itself, and gets one only if the
+  /// application builds it again; then there are no parts.
   cl::Program hidden;
 
   [[nodiscard]] bool is_loaded() const { return !parts.empty() && parts.front().entry; }

@@ -253,6 +253,22 @@ def test_build_that_links_an_old_object_is_not_stored_as_a_fresh_build(box):
     assert warm.stdout.endswith(" 44\n")
 
 
+@pytest.mark.drivers("pocl", "intel")
+def test_result_of_a_link_may_be_built_where_the_driver_allows_it(box):
+    code = """
+        part = session.program(SOURCE)
+        cl.call("clCompileProgram", part, 0, None, None, 0, None, None, None, None)
+        # Intel's driver crashes on a kernel of a library that it has built.
+        for options in [None, b"-create-library"] if sys.argv[1] == "pocl" else [None]:
+            arguments = session.context, 0, None, options, 1, cl.words([part]), None, None
+            linked = cl.must(cl.create("clLinkProgram", *arguments))
+            print(build(linked, b"-DAGAIN"), observe.program(session, linked), result(linked))
+    """
+    uncached, cold, warm = box.three_ways(*script(code), box.driver)
+    assert uncached.stdout == cold.stdout == warm.stdout
+    assert warm.stdout.startswith("0 ")
+
+
 def test_bypass_page_lists_every_reason():
     reasons = re.findall(
         r'Reason k\w+\{\s*"([\w-]+)"', (REPOSITORY / "src/key/bypass.hpp").read_text()
