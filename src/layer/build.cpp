@@ -131,8 +131,9 @@ Attempt build_known(const BuildCall& call, const Program& program) {
     return leave_to_driver(call, program, "an argument is unusual");
   }
   if (program.kernels > 0) {
-    if (!program.has_hidden()) return leave_to_driver(call, program, "the program has kernels");
-    if (auto refusal = refusal_for_kernels(call, *program.build)) return std::move(*refusal);
+    const auto holder = program.holder();
+    if (!holder) return leave_to_driver(call, program, "the program has kernels");
+    if (auto refusal = refusal_for_kernels(call, *holder)) return std::move(*refusal);
   }
   if (passing_through || depends_on_history(program, *devices, call.kind)) {
     replay_hits(program, Replay::kAll);

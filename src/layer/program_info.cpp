@@ -51,12 +51,12 @@ cl_int reply_binaries(const Program& program, const Reply& reply) {
 }
 
 /// Some drivers count a program's kernels among its references, and those are the hidden one's.
-cl_uint reference_count(const Program& program) {
+cl_uint reference_count(const Build& build) {
   const auto count = [](cl_program handle) {
     return cl::value<cl_uint>(next.clGetProgramInfo, handle, CL_PROGRAM_REFERENCE_COUNT);
   };
   constexpr cl_uint kHeldByLayer = 2;  // One on each.
-  return count(program.handle) + count(program.actual()) - kHeldByLayer;
+  return count(build.visible.get()) + count(build.hidden.get()) - kHeldByLayer;
 }
 
 cl_int reply_options(const Part& part, const Reply& reply) {
@@ -89,8 +89,8 @@ cl_int get_program_info(cl_program handle, cl_program_info name, std::size_t siz
   const auto program = registry().find(handle);
   if (!program) return forward(handle);
   const Reply reply{size, value, size_out};
-  if (name == CL_PROGRAM_REFERENCE_COUNT && program->has_hidden()) {
-    return reply.scalar(reference_count(*program));
+  if (name == CL_PROGRAM_REFERENCE_COUNT) {
+    if (const auto holder = program->holder()) return reply.scalar(reference_count(*holder));
   }
   if (!program->is_loaded()) return forward(program->actual());
 

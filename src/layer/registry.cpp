@@ -38,7 +38,11 @@ std::optional<Program> Registry::find(cl_program handle) {
 
 void Registry::set_build(cl_program handle, std::shared_ptr<const Build> build) {
   const std::lock_guard lock(mutex_);
-  if (CountedProgram* counted = locate(handle)) counted->program.build.swap(build);
+  CountedProgram* counted = locate(handle);
+  if (counted == nullptr) return;
+  Program& program = counted->program;
+  if (program.kernels > 0 && program.has_hidden()) program.outlived = program.build;
+  program.build.swap(build);
 }
 
 void Registry::set_constant(cl_program handle, std::uint32_t id, std::string value) {

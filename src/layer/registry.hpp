@@ -48,9 +48,15 @@ struct Program {
   std::map<std::uint32_t, std::string> constants;
   std::shared_ptr<const Build> build;  ///< Null where the driver alone knows.
   std::size_t kernels = 0;
+  /// A hit that a later call has replaced, for as long as its kernels live.
+  std::weak_ptr<const Build> outlived;
 
   [[nodiscard]] bool is_loaded() const { return build && build->is_loaded(); }
   [[nodiscard]] bool has_hidden() const { return build && build->hidden; }
+  /// The build that has a hidden program, and so a reference to this one; null if there is none.
+  [[nodiscard]] std::shared_ptr<const Build> holder() const {
+    return has_hidden() ? build : outlived.lock();
+  }
   /// The driver's program that holds the code.
   [[nodiscard]] cl_program actual() const { return has_hidden() ? build->hidden.get() : handle; }
 };

@@ -10,7 +10,7 @@ APPS = Path(__file__).parent / "apps"
 
 # For a longer search: CLKILN_TEST_SEEDS=$(seq 100 200).
 SEEDS = [int(seed) for seed in os.environ.get("CLKILN_TEST_SEEDS", "1").split()]
-STEPS = {"fake": 400, "intel": 120, "pocl": 50}
+STEPS = {"fake": 400, "intel": 120, "nvidia": 120, "pocl": 50}
 
 
 def leaves(value, path=""):
