@@ -26,8 +26,8 @@ bool transfer(std::size_t size, const Stopwatch& watch, Duration patience, Step 
 }  // namespace
 
 std::pair<Channel, Channel> Channel::connected_pair() {
-  auto [first, second] = Socket::connected_pair();
-  return {Channel(std::move(first)), Channel(std::move(second))};
+  std::pair<Socket, Socket> ends = Socket::connected_pair();
+  return {Channel(std::move(ends.first)), Channel(std::move(ends.second))};
 }
 
 Channel Channel::inherited() {

@@ -101,7 +101,7 @@ TEST_F(FalseRecording, WritesNothingOutsideItsFolderWhateverItsPathsAndLinks) {
   base::make_folders(path("outside"));
 
   int laid_out = 0;
-  for (int round = 0; round < 200; ++round) {
+  for (int round = 0; round < 600; ++round) {
     recipe.working_folder = any_path();
     recipe.includes.lookups.resize(3);
     for (key::Lookup& lookup : recipe.includes.lookups) lookup = {any_path(), base::Digest{}, "x"};
