@@ -14,7 +14,7 @@ int main(void) {
   cl_int error = CL_SUCCESS;
   cl_program program = clkiln_build(context, kSource, "-DSEVEN=7", &error);
   if (error != CL_SUCCESS) {
-    fprintf(stderr, "%s\n", clkiln_last_error());
+    (void)fprintf(stderr, "%s\n", clkiln_last_error());
     return 1;
   }
 

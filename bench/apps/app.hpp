@@ -24,7 +24,7 @@ inline void report(const char* name, double value) {
 
 inline void check(int status, const char* what) {
   if (status == 0) return;
-  std::fprintf(stderr, "%s failed with %d\n", what, status);
+  static_cast<void>(std::fprintf(stderr, "%s failed with %d\n", what, status));
   std::_Exit(1);
 }
 

@@ -65,7 +65,7 @@ void intercept() {
   if (building_ms == 0) return;
   report("driver_ms", building_ms + creating_kernels_ms);
   report("compiles", compiles);
-  std::fflush(stdout);
+  static_cast<void>(std::fflush(stdout));
 }
 
 }  // namespace

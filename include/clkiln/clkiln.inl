@@ -57,7 +57,7 @@ struct Call {
 
   const Request& request;
   Write& write;
-  clkiln_request c_request;
+  clkiln_request c_request{};
   std::exception_ptr thrown;
 };
 

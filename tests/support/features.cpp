@@ -62,7 +62,7 @@ constexpr size_t kSide = 8;
 
 void require(cl_int status, const char* what) {
   if (status == CL_SUCCESS) return;
-  std::fprintf(stderr, "features: %s: error %d\n", what, status);
+  static_cast<void>(std::fprintf(stderr, "features: %s: error %d\n", what, status));
   std::_Exit(1);
 }
 
@@ -78,7 +78,7 @@ template <size_t kSize>
 void print_words(const std::array<cl_uint, kSize>& words) {
   for (const cl_uint word : words) std::printf(" %x", word);
   std::puts("");
-  std::fflush(stdout);  // The driver prints through a stream of its own.
+  static_cast<void>(std::fflush(stdout));  // The driver prints through a stream of its own.
 }
 
 void print_limits(cl_kernel kernel, cl_device_id device) {

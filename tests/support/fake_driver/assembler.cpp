@@ -27,8 +27,8 @@ void keep_in_driver_cache(const std::string& input, const std::string& output) {
   const std::string bytes = setting("CACHE_TAG", "TAG1") + little_endian(input.size()) +
                             little_endian(output.size()) + little_endian(hash) + input + output;
   if (std::FILE* file = std::fopen((folder + '/' + std::to_string(hash)).c_str(), "wb")) {
-    std::fwrite(bytes.data(), 1, bytes.size(), file);
-    std::fclose(file);
+    static_cast<void>(std::fwrite(bytes.data(), 1, bytes.size(), file));
+    static_cast<void>(std::fclose(file));
   }
 }
 
