@@ -44,7 +44,8 @@ class Preprocessor {
       : options_(options), headers_(headers), code_(code) {}
 
   bool expand(const std::string& source) {
-    const auto lines = support::split(source, "\n");
+    const std::size_t start = source.starts_with("\xef\xbb\xbf") ? 3 : 0;  // Clang skips a BOM.
+    const auto lines = support::split(source.substr(start), "\n");
     return std::all_of(lines.begin(), lines.end(), [&](auto& line) { return expand_line(line); });
   }
 
