@@ -7,6 +7,8 @@
 #include <string_view>
 
 #include "base/bytes.hpp"
+#include "base/environment.hpp"
+#include "base/file.hpp"
 
 namespace clkiln::fuzz {
 
@@ -25,6 +27,12 @@ inline bool add_target(const char* name, Target target) noexcept {
 
 inline void require(bool holds, const char* promise) {
   if (!holds) throw std::logic_error(std::string("broken promise: ") + promise);
+}
+
+/// For a target that needs files. It goes when the process ends.
+inline const std::string& scratch_folder() {
+  static const base::ScratchFolder folder(base::get_variable("TMPDIR").value_or("/tmp"));
+  return folder.path();
 }
 
 /// `decode` may refuse the bytes. What it accepts must survive being written and read again.

@@ -5,7 +5,6 @@
 #include <array>
 #include <filesystem>
 
-#include "base/environment.hpp"
 #include "base/file.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
@@ -45,10 +44,9 @@ void check_later_directive_is_found(std::string_view text) {
 
 void check_scan(const std::vector<std::string_view>& texts) {
   if (texts.size() < 2 || std::ranges::any_of(texts, leaves_its_folder)) return;
-  static const base::ScratchFolder folder(base::get_variable("TMPDIR").value_or("/tmp"));
-  const Visit visit(folder.path());
+  const Visit visit(scratch_folder());
   for (std::size_t i = 0; i < kHeaderPaths.size(); ++i) {
-    base::write_file(base::join_path(folder.path(), kHeaderPaths.at(i)),
+    base::write_file(base::join_path(scratch_folder(), kHeaderPaths.at(i)),
                      i + 1 < texts.size() ? texts[i + 1] : "");
   }
   key::Recipe recipe{.text = std::string(texts[0]), .options = "-I sub"};
@@ -59,7 +57,7 @@ void check_scan(const std::vector<std::string_view>& texts) {
   const auto last = std::find_if(lookups.rbegin(), lookups.rend(),
                                  [](const key::Lookup& lookup) { return lookup.digest; });
   if (last == lookups.rend()) return;
-  base::write_file(base::join_path(folder.path(), last->path), last->content + " ");
+  base::write_file(base::join_path(scratch_folder(), last->path), last->content + " ");
   require(!key::includes_unchanged(recipe), "an edited header is noticed");
 }
 
