@@ -10,8 +10,6 @@ import pytest
 from harness import CLKILN, POSE_AS_POCL, kernel, wait_until
 from harness.faults import application, fault, start_application
 
-pytestmark = pytest.mark.quick
-
 WORKERS = min(len(os.sched_getaffinity(0)), 8)
 IDLE_HELPER = {"CLKILN_HELPER": shutil.which("true")}
 
@@ -29,6 +27,7 @@ def exporters(runs):
     return {call.pid for run in runs for call in run.calls if call.name == "export"}
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("stage", ["EXPORT", "LOAD"])
 @pytest.mark.parametrize("fate", ["crash", "hang"])
 def test_helper_that_crashes_or_hangs_is_ended_and_costs_only_that_entry(box, stage, fate):
@@ -40,12 +39,14 @@ def test_helper_that_crashes_or_hangs_is_ended_and_costs_only_that_entry(box, st
     assert (len(box.entries()), pending(box), box.stats()["errors"]) == (1, [], 1)
 
 
+@pytest.mark.quick
 def test_captures_queued_beside_one_that_crashes_are_done(box):
     box.write("bad.cl", kernel(before="// FAKECL_ON_EXPORT=crash"))
     box.probe("programs=3", "build=bad.cl", "build=kernel.cl")
     assert box.probe("programs=3", "build=kernel.cl").compiles == 0
 
 
+@pytest.mark.quick
 def test_helper_may_not_dump_core(box):
     gate = box.gate()
     run = application(box, env={"FAKECL_ON_EXPORT": f"gate:{gate}"})
@@ -54,6 +55,7 @@ def test_helper_may_not_dump_core(box):
     assert resource.prlimit(worker, resource.RLIMIT_CORE) == (0, 0)
 
 
+@pytest.mark.quick
 def test_workers_end_with_their_server_and_the_capture_is_resumed(box):
     gate = box.gate()
     run = application(box, env={"FAKECL_ON_EXPORT": f"gate:{gate}"})
@@ -65,6 +67,7 @@ def test_workers_end_with_their_server_and_the_capture_is_resumed(box):
     wait_until(lambda: len(box.entries()) == 2, "a later run to resume the capture")
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("locks", [True, False], ids=["locks", "no-locks"])
 def test_helpers_are_bounded_in_number(box, locks):
     gate = box.gate()
@@ -86,6 +89,7 @@ def test_helpers_are_bounded_in_number(box, locks):
     wait_until(lambda: len(box.entries()) == 13, "all the captures")
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("damage", ["cut", "folder"])
 def test_task_that_cannot_be_done_does_not_stop_the_others(box, damage):
     application(box, "programs=2", "build=kernel.cl", env=IDLE_HELPER)
@@ -118,6 +122,7 @@ def test_full_queue_takes_no_more_and_is_drained(box):
     assert len(box.entries()) == 1
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     "helper", ["#!/bin/sh\nkill -SEGV $$\n", "#!/bin/sh\nexec sleep 3600\n", "?"]
 )
