@@ -118,15 +118,21 @@ def compare_hits(build: Path, folder: Path, entries: int) -> bool:
     for size in sizes:
         measure(build, folder / str(size), "layer", "time_builds", size)
         check(len(list((folder / str(size)).rglob("*.entry"))) - size, "filling the cache")
+    os.sync()  # Or the hits would compete with the writing of all that.
     ratios = []
-    for door in ["layer", "clkiln_build"]:
+    for place, door in enumerate(["layer", "clkiln_build"]):
         rounds: dict[int, list[float]] = {size: [] for size in sizes}
-        for turn in range(ROUNDS):
+        for turn in range(place * ROUNDS, (place + 1) * ROUNDS):
             for size in sizes:
                 # In the large cache each round hits other entries.
                 step = size // SMALL_CACHE
                 task = ["time_builds", turn % step, size, step]
-                rounds[size].append(measure(build, folder / str(size), door, *task, compiles=False))
+                # The first run brings the files into the page cache, where the small cache's stay.
+                times = [
+                    measure(build, folder / str(size), door, *task, compiles=False)
+                    for _ in range(2)
+                ]
+                rounds[size].append(times[1])
         small, large = (statistics.median(rounds[size]) for size in sizes)
         ratios.append(large / small)
         print(
