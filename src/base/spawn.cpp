@@ -16,6 +16,7 @@
 #include "base/mutex.hpp"
 #include "base/once.hpp"
 #include "base/process.hpp"
+#include "base/signals.hpp"
 #include "base/system_error.hpp"
 
 // glibc's other name for clone. The sanitizers intercept the usual one, and take it for a fork.
@@ -116,22 +117,6 @@ CLKILN_BEFORE_EXEC int start_and_keep_program(void* argument) {
   if (pid > 0) syscall(SYS_wait4, pid, nullptr, 0, nullptr);
   return 0;
 }
-
-/// No handler of the application's may run in a process that shares its memory.
-class AllSignalsBlocked {
- public:
-  AllSignalsBlocked() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &mask_);
-  }
-  AllSignalsBlocked(const AllSignalsBlocked&) = delete;
-  AllSignalsBlocked& operator=(const AllSignalsBlocked&) = delete;
-  ~AllSignalsBlocked() { pthread_sigmask(SIG_SETMASK, &mask_, nullptr); }
-
- private:
-  sigset_t mask_{};
-};
 
 /// A clone with no exit signal is seen only by a wait that asks for clones.
 bool reap_clone(int pid, int flags) {

@@ -89,6 +89,7 @@ void Build::hand_to_workers() {
     }
     // A worker asks the remotes too, but must first start a driver.
     if (Found found = engine_.remotes().fetch(target.key.digest, false, {}).found; found.entry) {
+      tiers_.keep(found.entry);
       target.found = std::move(found);
       continue;
     }
@@ -117,17 +118,28 @@ void Build::take_leases() {
 // Under the local lease, so that one process asks for all of this host's. Where the capture is
 // dear, another host's compile yields no entry soon enough to be worth waiting for.
 void Build::fetch_missing() {
+  std::vector<store::EntryPtr> fetched_entries;
   for (Target& target : targets_) {
     if (target.found.entry) continue;
     Fetched fetched = engine_.remotes().fetch(target.key.digest, !is_dear(target),
                                               tiers_.settings().lease_timeout - watch_.elapsed());
+    if (fetched.found.entry) fetched_entries.push_back(fetched.found.entry);
     if (fetched.found.entry || target.found.reason.empty()) target.found = std::move(fetched.found);
     leases_.emplace_back(std::move(fetched.lease));
+  }
+  if (!all_found()) {
+    for (const store::EntryPtr& entry : fetched_entries) tiers_.keep(entry);
+  } else if (!fetched_entries.empty()) {
+    // The disk takes them while the driver loads them.
+    keeping_.emplace([this, fetched_entries] {
+      for (const store::EntryPtr& entry : fetched_entries) tiers_.keep(entry);
+      leases_.clear();
+    });
   }
 }
 
 std::optional<Result> Build::load_entries() {
-  leases_.clear();
+  if (!keeping_) leases_.clear();
   std::vector<store::EntryPtr> entries;
   entries.reserve(device_keys_.size());
   for (const base::Digest& key : device_keys_) {
@@ -169,6 +181,7 @@ std::optional<Result> Build::compile_missing() {
 }
 
 Result Build::compile_all() {
+  keeping_.reset();
   cl::Built built = run_compiler();
   if (built.status == CL_SUCCESS) {
     drop_refused_entries();
@@ -188,6 +201,7 @@ Result Build::compile_all() {
 }
 
 Result Build::bypass(const key::Bypass& cause) {
+  keeping_.reset();
   leases_.clear();
   targets_.clear();
   dump_sources();
@@ -243,6 +257,7 @@ void Build::dump_sources() const {
 }
 
 Result Build::finish(cl::Built built, std::vector<store::EntryPtr> entries) {
+  keeping_.reset();
   Result result{store::Outcome::kHit,
                 store::Tier::kNone,
                 std::move(built),

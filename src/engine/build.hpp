@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/errand.hpp"
 #include "base/lock.hpp"
 #include "engine/engine.hpp"
 
@@ -63,6 +64,7 @@ class Build {
   std::vector<Target> targets_;            // In the order of their keys.
   std::vector<base::Digest> device_keys_;  // For each of the job's devices.
   std::vector<std::variant<base::FileLock, FleetLease>> leases_;
+  std::optional<base::Errand> keeping_;  // Of fetched entries. It has `leases_` until it is reset.
   cl_int refusal_ = CL_SUCCESS;  // What the driver said to the entries, if it would not load them.
   base::Stopwatch watch_;
   base::Duration compile_time_{};

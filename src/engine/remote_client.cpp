@@ -17,6 +17,14 @@ Found missed(std::string_view reason, std::string detail) {
   return {.reason = std::string(reason), .detail = std::move(detail)};
 }
 
+Found accept_entry(const base::Digest& key, FetchReply reply) {
+  auto entry =
+      std::make_shared<store::Entry>(store::decode_entry(std::string(std::move(reply.entry)), key));
+  entry->compiled_here = false;
+  entry->signature = std::move(reply.signature);
+  return {std::move(entry), store::Tier::kRemote};
+}
+
 FetchReply await_last_reply(const base::Socket& connection, base::Duration limit) {
   for (const base::Stopwatch watch; watch.elapsed() < limit;) {
     const std::optional<std::string> message = receive_message(connection, kHelperSilence);
@@ -80,16 +88,6 @@ Fetched RemoteClient::ask_helper(const FetchRequest& request) {
   Found found = missed(reply.reason, std::move(reply.detail));
   if (reply.kind == FetchReply::Kind::kMiss) return {std::move(found)};
   return {std::move(found), FleetLease(std::move(connection))};
-}
-
-Found RemoteClient::accept_entry(const base::Digest& key, FetchReply reply) {
-  // The message's memory is freed at once, for `keep` to use again.
-  auto entry =
-      std::make_shared<store::Entry>(store::decode_entry(std::string(std::move(reply.entry)), key));
-  entry->compiled_here = false;
-  entry->signature = std::move(reply.signature);
-  tiers_.keep(entry);
-  return {std::move(entry), store::Tier::kRemote};
 }
 
 base::Socket RemoteClient::connect() {

@@ -37,7 +37,7 @@ class RemoteClient {
  public:
   explicit RemoteClient(Tiers& tiers) : tiers_(tiers) {}
 
-  /// A hit fills the local tiers. A fault is recorded, and is a miss. With `share_compile`, a miss
+  /// The caller keeps a hit. A fault is recorded, and is a miss. With `share_compile`, a miss
   /// first waits up to `patience` for a host that compiles this key, or else takes the lease.
   Fetched fetch(const base::Digest& key, bool share_compile, base::Duration patience);
 
@@ -51,7 +51,6 @@ class RemoteClient {
   Fetched ask_helper(const FetchRequest& request);
   base::Socket connect();
   Door open_door(const Door& failed);
-  Found accept_entry(const base::Digest& key, FetchReply reply);
 
   Tiers& tiers_;
   base::Mutex mutex_;

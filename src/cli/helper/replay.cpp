@@ -45,7 +45,10 @@ class Replayer::Replay {
     if (store::EntryPtr entry = find(recipe, key.digest)) return entry;
     const engine::Fetched fetched =
         remotes_.fetch(key.digest, !is_dear(recipe), tiers_.settings().lease_timeout);
-    if (fetched.found.entry) return fetched.found.entry;
+    if (fetched.found.entry) {
+      tiers_.keep(fetched.found.entry);
+      return fetched.found.entry;
+    }
 
     const Compiled compiled = compile(recipe);
     report_.verdict = engine::Verdict::kCompiled;
