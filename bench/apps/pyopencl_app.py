@@ -10,7 +10,7 @@ import pyopencl.array
 import pyopencl.clmath
 
 # PYOPENCL_NO_CACHE would also turn off its cache of generated Python, which is no rival.
-if os.environ["BENCH_OWN_CACHE"] == "0":
+if os.environ.get("BENCH_OWN_CACHE") == "0":
     cl.Program.build = functools.partialmethod(cl.Program.build, cache_dir=False)
 
 queue = cl.CommandQueue(cl.Context(cl.get_platforms()[0].get_devices()[:1]))

@@ -48,6 +48,7 @@ void check_statements(const key::Recipe& recipe) {
 
 base::Digest recording_id(const key::Recipe& recipe) {
   cl::Identity no_device;
+  no_device.quirks = &cl::quirks_of("");
   no_device.driver_library = "none";
   return key::key_of(recipe, no_device).digest;
 }
