@@ -263,7 +263,7 @@ def test_result_of_a_link_may_be_built_where_the_driver_allows_it(box):
             arguments = session.context, 0, None, options, 1, cl.words([part]), None, None
             linked = cl.must(cl.create("clLinkProgram", *arguments))
             print(build(linked, b"-DAGAIN"), observe.program(session, linked))
-            if not options:  # PoCL crashes at the launch, with no cache too.
+            if sys.argv[1] != "pocl":  # PoCL crashes at this launch, with no cache too.
                 print(result(linked))
     """
     uncached, cold, warm = box.three_ways(*script(code), box.driver)
