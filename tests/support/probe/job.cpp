@@ -2,10 +2,13 @@
 
 #include <CL/cl.h>
 
+#include <chrono>
 #include <fstream>
 #include <future>
 #include <memory>
 #include <stdexcept>
+#include <system_error>
+#include <thread>
 #include <type_traits>
 
 #include "support/probe/report.hpp"
@@ -188,6 +191,18 @@ class Session {
   Owned<cl_context> context_;
 };
 
+// Linux refuses new threads while another thread is in `exec`, which is about to end this one.
+std::future<void> start_thread(const Session& session, int thread) {
+  for (int tries_left = 100;; --tries_left) {
+    try {
+      return std::async(std::launch::async, &Session::build_programs, &session, thread);
+    } catch (const std::system_error&) {
+      if (tries_left == 0) throw;
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    }
+  }
+}
+
 }  // namespace
 
 void run(const Job& job) {
@@ -195,7 +210,7 @@ void run(const Job& job) {
     const Session session(job);
     std::vector<std::future<void>> others;
     for (int thread = 1; thread < job.threads; ++thread) {
-      others.push_back(std::async(std::launch::async, &Session::build_programs, &session, thread));
+      others.push_back(start_thread(session, thread));
     }
     session.build_programs(0);
     for (auto& other : others) other.get();
