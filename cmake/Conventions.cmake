@@ -30,6 +30,8 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initial
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options(-Wno-restrict) # When it optimizes, it sees overlaps in "text" + std::string.
 endif()
+# A hit runs most functions once, from cold pages: the larger code of -O3 is slower there.
+add_compile_options($<$<CONFIG:Release>:-O2>)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 if(CLKILN_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)

@@ -40,6 +40,7 @@ Writer& Writer::raw(std::string_view value) {
 std::uint64_t Reader::number() {
   const std::string_view encoded = raw(kNumberSize);
   std::uint64_t value = 0;
+#pragma GCC unroll 8  // It then becomes one load.
   for (std::size_t i = 0; i < kNumberSize; ++i) {
     value |= std::uint64_t{static_cast<unsigned char>(encoded[i])} << (8 * i);
   }

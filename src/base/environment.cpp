@@ -17,17 +17,20 @@ Environment current_environment() {
   return variables_starting_with("");
 }
 
-Environment variables_starting_with(std::string_view prefix) {
+Environment variables_where(const std::function<bool(std::string_view name)>& is_wanted) {
   Environment variables;
   for (char** item = environ; item != nullptr && *item != nullptr; ++item) {
     const std::string_view text = *item;
-    if (!text.starts_with(prefix)) continue;
     const std::size_t equals = text.find('=');
-    if (equals != std::string_view::npos) {
+    if (equals != std::string_view::npos && is_wanted(text.substr(0, equals))) {
       variables.emplace(text.substr(0, equals), text.substr(equals + 1));
     }
   }
   return variables;
+}
+
+Environment variables_starting_with(std::string_view prefix) {
+  return variables_where([&](std::string_view name) { return name.starts_with(prefix); });
 }
 
 void set_variable(const std::string& name, const std::string& value) {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cerrno>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace clkiln::base {
 
@@ -13,7 +15,8 @@ using Environment = std::map<std::string, std::string>;
 std::optional<std::string> get_variable(const std::string& name);
 /// All variables, also in a set-uid process: this is what a driver sees.
 Environment current_environment();
-/// Those whose names start with `prefix`, likewise.
+/// Those whose names are wanted, or start with `prefix`, likewise.
+Environment variables_where(const std::function<bool(std::string_view name)>& is_wanted);
 Environment variables_starting_with(std::string_view prefix);
 void set_variable(const std::string& name, const std::string& value);
 void unset_variable(const std::string& name);

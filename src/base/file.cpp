@@ -12,6 +12,7 @@
 #include <memory>
 
 #include "base/digest.hpp"
+#include "base/heap.hpp"
 #include "base/path.hpp"
 #include "base/system_error.hpp"
 
@@ -133,7 +134,8 @@ FileInfo File::info() const {
 }
 
 std::string File::read_at(std::uint64_t offset, std::size_t size) const {
-  std::string bytes(size, '\0');
+  std::string bytes = string_with_room(size);
+  bytes.resize(size);
   std::size_t done = 0;
   while (done < size) {
     const ssize_t count = uninterrupted([&] {

@@ -18,14 +18,6 @@
 namespace clkiln::base {
 namespace {
 
-/// What the dynamic linker knows of a library, read from memory: its file may have been replaced.
-struct Loaded {
-  std::string path;
-  std::string soname;
-  std::string build_id;
-  std::vector<std::string> needed;
-};
-
 template <class T>
 const T* at_address(std::uintptr_t address) {
   return reinterpret_cast<const T*>(address);  // NOLINT(performance-no-int-to-ptr)
@@ -47,7 +39,8 @@ std::string build_id_in(std::string_view notes, std::size_t alignment) {
   return {};
 }
 
-void read_dynamic_section(const ElfW(Dyn) * section, std::uintptr_t load_address, Loaded& library) {
+void read_dynamic_section(const ElfW(Dyn) * section, std::uintptr_t load_address,
+                          LoadedLibrary& library) {
   std::uintptr_t strings = 0;
   for (const auto* item = section; item->d_tag != DT_NULL; ++item) {
     if (item->d_tag == DT_STRTAB) strings = item->d_un.d_ptr;
@@ -65,26 +58,6 @@ void read_dynamic_section(const ElfW(Dyn) * section, std::uintptr_t load_address
 int visit_libraries(int (*visit)(dl_phdr_info*, std::size_t, void*), void* data) {
   const std::lock_guard lock(made_once([] { return Mutex(); }));
   return dl_iterate_phdr(visit, data);
-}
-
-std::vector<Loaded> loaded_libraries() {
-  std::vector<Loaded> libraries;
-  const auto add = [](dl_phdr_info* info, std::size_t, void* list) {
-    Loaded& library = static_cast<std::vector<Loaded>*>(list)->emplace_back();
-    library.path = info->dlpi_name;
-    for (const auto& segment : std::span(info->dlpi_phdr, info->dlpi_phnum)) {
-      const std::uintptr_t address = info->dlpi_addr + segment.p_vaddr;
-      if (segment.p_type == PT_DYNAMIC) {
-        read_dynamic_section(at_address<ElfW(Dyn)>(address), info->dlpi_addr, library);
-      } else if (segment.p_type == PT_NOTE && library.build_id.empty()) {
-        library.build_id =
-            build_id_in({at_address<char>(address), segment.p_filesz}, segment.p_align);
-      }
-    }
-    return 0;
-  };
-  visit_libraries(add, &libraries);
-  return libraries;
 }
 
 template <class T>
@@ -162,18 +135,35 @@ std::string library_holding(const void* address) {
   return *search.path == '\0' ? program_path() : search.path;
 }
 
-std::vector<std::string> dependencies_of(const std::string& path) {
-  const std::vector<Loaded> libraries = loaded_libraries();
-  std::vector<const Loaded*> found;
-  const auto root = std::ranges::find(libraries, path, &Loaded::path);
-  if (root != libraries.end()) found.push_back(&*root);
+LoadedLibraries::LoadedLibraries() {
+  const auto add = [](dl_phdr_info* info, std::size_t, void* list) {
+    LoadedLibrary& library = static_cast<std::vector<LoadedLibrary>*>(list)->emplace_back();
+    library.path = info->dlpi_name;
+    for (const auto& segment : std::span(info->dlpi_phdr, info->dlpi_phnum)) {
+      const std::uintptr_t address = info->dlpi_addr + segment.p_vaddr;
+      if (segment.p_type == PT_DYNAMIC) {
+        read_dynamic_section(at_address<ElfW(Dyn)>(address), info->dlpi_addr, library);
+      } else if (segment.p_type == PT_NOTE && library.build_id.empty()) {
+        library.build_id =
+            build_id_in({at_address<char>(address), segment.p_filesz}, segment.p_align);
+      }
+    }
+    return 0;
+  };
+  visit_libraries(add, &libraries_);
+}
+
+std::vector<std::string> LoadedLibraries::dependencies_of(const std::string& path) const {
+  std::vector<const LoadedLibrary*> found;
+  const auto root = std::ranges::find(libraries_, path, &LoadedLibrary::path);
+  if (root != libraries_.end()) found.push_back(&*root);
   std::vector<std::string> paths;
   for (std::size_t i = 0; i < found.size(); ++i) {
     for (const std::string& name : found[i]->needed) {
-      const auto library = std::ranges::find_if(libraries, [&](const Loaded& candidate) {
+      const auto library = std::ranges::find_if(libraries_, [&](const LoadedLibrary& candidate) {
         return candidate.soname == name || file_name_of(candidate.path) == name;
       });
-      if (library == libraries.end() || std::ranges::count(found, &*library) > 0) continue;
+      if (library == libraries_.end() || std::ranges::count(found, &*library) > 0) continue;
       found.push_back(&*library);
       paths.push_back(library->path);
     }
@@ -181,8 +171,8 @@ std::vector<std::string> dependencies_of(const std::string& path) {
   return paths;
 }
 
-std::string fingerprint_of(const std::string& path) {
-  for (const Loaded& library : loaded_libraries()) {
+std::string LoadedLibraries::fingerprint_of(const std::string& path) const {
+  for (const LoadedLibrary& library : libraries_) {
     if (library.path == path && !library.build_id.empty()) return library.build_id;
   }
   const File file = File::open(path, File::Access::kRead);

@@ -2,30 +2,53 @@
 
 #include <zstd.h>
 
+#include <atomic>
+#include <memory>
+#include <new>
+
+#include "base/heap.hpp"
 #include "base/text.hpp"
 
 namespace clkiln::base {
+namespace {
+
+/// One decoder is kept for the next use, since a new one touches new pages.
+std::atomic<ZSTD_DCtx*> spare_decoder = nullptr;
+
+struct KeepDecoder {
+  void operator()(ZSTD_DCtx* decoder) const { ZSTD_freeDCtx(spare_decoder.exchange(decoder)); }
+};
+
+std::unique_ptr<ZSTD_DCtx, KeepDecoder> take_decoder() {
+  ZSTD_DCtx* decoder = spare_decoder.exchange(nullptr);
+  if (decoder == nullptr) decoder = ZSTD_createDCtx();
+  if (decoder == nullptr) throw std::bad_alloc();
+  return std::unique_ptr<ZSTD_DCtx, KeepDecoder>(decoder);
+}
+
+}  // namespace
 
 Packed::Packed(std::string_view plain) : size_(plain.size()) {
   if (plain.empty()) return;
   constexpr int kLevel = 1;  // The application waits for this on a miss.
-  packed_.resize(ZSTD_compressBound(plain.size()));
+  std::string frame(ZSTD_compressBound(plain.size()), '\0');
   const std::size_t size =
-      ZSTD_compress(packed_.data(), packed_.size(), plain.data(), plain.size(), kLevel);
+      ZSTD_compress(frame.data(), frame.size(), plain.data(), plain.size(), kLevel);
   if (ZSTD_isError(size) != 0) {
     throw std::runtime_error(concat("cannot compress: ", ZSTD_getErrorName(size)));
   }
-  packed_.resize(size);
-  packed_.shrink_to_fit();
+  owner_ = frame.substr(0, size);
+  packed_ = owner_;
 }
 
-Packed Packed::read(Reader& reader, std::size_t limit) {
+Packed Packed::read(Reader& reader, std::size_t limit, SharedText owner) {
   Packed packed;
   packed.size_ = reader.number();
   if (packed.size_ > limit) {
     throw FormatError("it would unpack to more than " + std::to_string(limit) + " bytes");
   }
   packed.packed_ = reader.text();
+  packed.owner_ = std::move(owner);
   return packed;
 }
 
@@ -36,8 +59,11 @@ void Packed::write(Writer& writer) const {
 std::string Packed::unpack() const {
   if (empty()) return {};
   if (ZSTD_getFrameContentSize(packed_.data(), packed_.size()) == size_) {
-    std::string plain(size_, '\0');
-    if (ZSTD_decompress(plain.data(), size_, packed_.data(), packed_.size()) == size_) return plain;
+    std::string plain = string_with_room(size_);
+    plain.resize(size_);
+    const std::size_t size = ZSTD_decompressDCtx(take_decoder().get(), plain.data(), size_,
+                                                 packed_.data(), packed_.size());
+    if (size == size_) return plain;
   }
   throw FormatError("it does not unpack");
 }

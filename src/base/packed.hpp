@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/bytes.hpp"
+#include "base/shared_text.hpp"
 
 namespace clkiln::base {
 
@@ -14,8 +15,9 @@ class Packed {
   Packed() = default;
   explicit Packed(std::string_view plain);
 
-  /// Throws FormatError if the bytes would unpack to more than `limit`.
-  static Packed read(Reader& reader, std::size_t limit);
+  /// Copies nothing: `owner` holds the reader's bytes, or else they must outlive the result. Throws
+  /// FormatError if they would unpack to more than `limit`.
+  static Packed read(Reader& reader, std::size_t limit, SharedText owner = {});
   void write(Writer& writer) const;
 
   /// Throws FormatError.
@@ -27,7 +29,8 @@ class Packed {
 
  private:
   std::size_t size_ = 0;
-  std::string packed_;
+  SharedText owner_;
+  std::string_view packed_;
 };
 
 }  // namespace clkiln::base

@@ -32,7 +32,8 @@ std::string driver_library_of(cl_platform_id platform) {
 }
 
 void add_driver_files(Identity& identity) {
-  std::vector<std::string> paths = base::dependencies_of(identity.driver_library);
+  const base::LoadedLibraries libraries;
+  std::vector<std::string> paths = libraries.dependencies_of(identity.driver_library);
   std::erase_if(paths,
                 [](const auto& path) { return !is_compiler_library(base::file_name_of(path)); });
   paths.insert(paths.begin(), identity.driver_library);
@@ -41,7 +42,7 @@ void add_driver_files(Identity& identity) {
     paths.push_back(base::join_path(folder, name));
   }
   for (const std::string& path : paths) {
-    const std::string fingerprint = base::fingerprint_of(path);
+    const std::string fingerprint = libraries.fingerprint_of(path);
     // Deleted since it was loaded, as in an upgrade: nothing tells it from its successor.
     if (fingerprint.empty() && path == identity.driver_library) identity.driver_library.clear();
     if (fingerprint.empty()) continue;
@@ -90,16 +91,9 @@ Identity identify(const Dispatch& cl, cl_device_id device) {
 }
 
 base::Environment code_variables(const Quirks& quirks) {
-  base::Environment variables;
-  for (const auto* list : {&quirks.variables, &quirks.forbidden}) {
-    for (const std::string_view item : *list) {
-      variables.merge(base::variables_starting_with(item.substr(0, item.find('*'))));
-    }
-  }
-  std::erase_if(variables, [&](const auto& variable) {
-    const std::string& name = variable.first;
-    return is_listed(quirks.harmless, name) ||
-           !(is_listed(quirks.variables, name) || is_listed(quirks.forbidden, name));
+  base::Environment variables = base::variables_where([&](std::string_view name) {
+    return (is_listed(quirks.variables, name) || is_listed(quirks.forbidden, name)) &&
+           !is_listed(quirks.harmless, name);
   });
   if (!quirks.local_configuration.empty()) {
     constexpr std::size_t kLargestConfiguration = 1 << 20;

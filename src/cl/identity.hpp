@@ -20,6 +20,8 @@ struct Identity {
     std::string name;   ///< "device", "driver version", "driver file", "variable" and so on.
     std::string label;  ///< Which file or variable.
     std::string value;
+
+    bool operator==(const Fact&) const = default;
   };
 
   std::string platform_name;

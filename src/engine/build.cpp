@@ -1,6 +1,7 @@
 #include "engine/build.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/process.hpp"
 #include "base/text.hpp"
@@ -46,20 +47,25 @@ Result Build::run() {
 }
 
 void Build::make_keys() {
-  recipe_->sees_system_headers = std::ranges::any_of(job_.devices, [&](cl_device_id device) {
-    return !engine_.identities().of(device)->quirks->ignores_system_headers;
-  });
+  std::vector<std::shared_ptr<const cl::Identity>> identities;
+  identities.reserve(job_.devices.size());
+  for (cl_device_id device : job_.devices) identities.push_back(engine_.identities().of(device));
+  recipe_->sees_system_headers = std::ranges::any_of(
+      identities, [](const auto& identity) { return !identity->quirks->ignores_system_headers; });
   key::resolve(*recipe_, tiers_.settings());
-  for (cl_device_id device : job_.devices) {
-    auto identity = engine_.identities().of(device);
+  for (std::size_t i = 0; i < identities.size(); ++i) {
+    const cl::Identity& identity = *identities[i];
     // There is no telling whether the driver read a variable before it changed, or after.
-    if (cl::code_variables(*identity->quirks) != identity->variables) {
+    if (cl::code_variables(*identity.quirks) != identity.variables) {
       throw key::Bypass(key::reasons::kDriverEnvironment, "a variable changed while running");
     }
-    key::Key key = key::key_of(*recipe_, *identity);
-    const bool is_twin = std::ranges::count(device_keys_, key.digest) > 0;
-    device_keys_.push_back(key.digest);
-    if (!is_twin) targets_.push_back({device, std::move(identity), std::move(key)});
+    const auto twin = std::ranges::find_if(
+        targets_, [&](const Target& target) { return target.identity->facts == identity.facts; });
+    const Target& target = twin != targets_.end()
+                               ? *twin
+                               : targets_.emplace_back(Target{job_.devices[i], identities[i],
+                                                              key::key_of(*recipe_, identity)});
+    device_keys_.push_back(target.key.digest);
   }
   // Leases are always taken in this order, so no two builds can wait for each other.
   std::ranges::sort(targets_, {}, [](const Target& target) { return target.key.digest; });
@@ -131,15 +137,16 @@ void Build::fetch_missing() {
     for (const store::EntryPtr& entry : fetched_entries) tiers_.keep(entry);
   } else if (!fetched_entries.empty()) {
     // The disk takes them while the driver loads them.
-    keeping_.emplace([this, fetched_entries] {
+    const auto leases = std::make_shared<Leases>(std::exchange(leases_, {}));
+    keeping_.emplace([this, fetched_entries, leases] {
       for (const store::EntryPtr& entry : fetched_entries) tiers_.keep(entry);
-      leases_.clear();
+      leases->clear();
     });
   }
 }
 
 std::optional<Result> Build::load_entries() {
-  if (!keeping_) leases_.clear();
+  leases_.clear();
   std::vector<store::EntryPtr> entries;
   entries.reserve(device_keys_.size());
   for (const base::Digest& key : device_keys_) {
@@ -201,7 +208,6 @@ Result Build::compile_all() {
 }
 
 Result Build::bypass(const key::Bypass& cause) {
-  keeping_.reset();
   leases_.clear();
   targets_.clear();
   dump_sources();

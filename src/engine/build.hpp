@@ -22,6 +22,8 @@ class Build {
   Result run();
 
  private:
+  using Leases = std::vector<std::variant<base::FileLock, FleetLease>>;
+
   /// One key, for all of the job's devices that share it.
   struct Target {
     cl_device_id device = nullptr;  ///< The first of them.
@@ -63,8 +65,8 @@ class Build {
   bool resolved_ = false;
   std::vector<Target> targets_;            // In the order of their keys.
   std::vector<base::Digest> device_keys_;  // For each of the job's devices.
-  std::vector<std::variant<base::FileLock, FleetLease>> leases_;
-  std::optional<base::Errand> keeping_;  // Of fetched entries. It has `leases_` until it is reset.
+  Leases leases_;
+  std::optional<base::Errand> keeping_;  // Of fetched entries.
   cl_int refusal_ = CL_SUCCESS;  // What the driver said to the entries, if it would not load them.
   base::Stopwatch watch_;
   base::Duration compile_time_{};

@@ -47,10 +47,7 @@ void check_statements(const key::Recipe& recipe) {
 }  // namespace
 
 base::Digest recording_id(const key::Recipe& recipe) {
-  cl::Identity no_device;
-  no_device.quirks = &cl::quirks_of("");
-  no_device.driver_library = "none";
-  return key::key_of(recipe, no_device).digest;
+  return key::fingerprint_of(recipe);
 }
 
 std::string encode_recording(const Recording& recording) {

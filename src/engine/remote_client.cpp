@@ -18,8 +18,7 @@ Found missed(std::string_view reason, std::string detail) {
 }
 
 Found accept_entry(const base::Digest& key, FetchReply reply) {
-  auto entry =
-      std::make_shared<store::Entry>(store::decode_entry(std::string(std::move(reply.entry)), key));
+  auto entry = std::make_shared<store::Entry>(store::decode_entry(std::move(reply.entry), key));
   entry->compiled_here = false;
   entry->signature = std::move(reply.signature);
   return {std::move(entry), store::Tier::kRemote};

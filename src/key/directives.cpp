@@ -4,11 +4,14 @@
 #include "key/directives.hpp"
 
 #include <algorithm>
+#include <iterator>
+#include <map>
 #include <optional>
 
 #include "base/text.hpp"
 #include "key/bypass.hpp"
 #include "key/lexing.hpp"
+#include "key/marks.hpp"
 
 namespace clkiln::key {
 namespace {
@@ -25,22 +28,26 @@ class DirectiveFinder {
         found_(found) {}
 
   void run() {
-    each("#", [&](std::size_t at) { directive(at, at + 1); });
-    each("%:", [&](std::size_t at) { directive(at, at + 2); });
-    each("__", [&](std::size_t at) {
-      if (at == 0 || !is_identifier_char(text_[at - 1])) reserved_word(at);
-    });
-    each(".", [&](std::size_t at) { assembler_directive(at); });
+    for (std::size_t at = find_mark(text_, 0); at != kNone; at = find_mark(text_, at + 1)) {
+      if (text_[at] == '#') {
+        directive(at, at + 1);
+      } else if (text_[at] == '%') {
+        directive(at, at + 2);
+      } else if (text_[at] == '.') {
+        assembler_directive(at);
+      } else if (at == 0 || !is_identifier_char(text_[at - 1])) {
+        reserved_word(at);
+      }
+    }
+    // This order goes into the key.
+    for (const char mark : {'#', '%', '_'}) {
+      std::ranges::move(names_by_mark_[mark], std::back_inserter(found_.names));
+    }
   }
 
  private:
   static constexpr std::size_t kNone = std::string_view::npos;
   static constexpr std::size_t kLongestName = 4096;
-
-  template <class Visit>
-  void each(std::string_view mark, Visit visit) {
-    for (std::size_t at = text_.find(mark); at != kNone; at = text_.find(mark, at + 1)) visit(at);
-  }
 
   void directive(std::size_t hash, std::size_t after) {
     const std::size_t start = skip_blanks(after);
@@ -56,7 +63,6 @@ class DirectiveFinder {
 
   /// Inline assembly reads files too. The assembler takes its directives in any letter case.
   void assembler_directive(std::size_t dot) {
-    if (text_.substr(dot + 1, 1) != "i" && text_.substr(dot + 1, 1) != "I") return;
     const std::string word = base::lower(word_at(dot + 1));
     // "include" is also an ordinary name for a member, but no escaped quote follows a member.
     if (word == "incbin" ||
@@ -104,7 +110,7 @@ class DirectiveFinder {
       spend(std::min(end, rest.size()));
       // Compilers differ on whether a backslash escapes the closer.
       if (end != kNone && rest[end] == closer && rest[end - 1] != '\\') {
-        if (end > 1) found_.names.emplace_back(rest.substr(1, end - 1));
+        if (end > 1) names_by_mark_[text_[directive_start]].emplace_back(rest.substr(1, end - 1));
         return;
       }
     }
@@ -168,6 +174,7 @@ class DirectiveFinder {
   std::optional<std::string> spliced_;
   std::string_view text_;
   Directives& found_;
+  std::map<char, std::vector<std::string>> names_by_mark_;
   std::optional<InertText> inert_;
   std::size_t spent_ = 0;
 };

@@ -29,9 +29,13 @@ Field content_field(std::string name, std::string_view content) {
   return {std::move(name), "", base::digest_of(content), std::to_string(content.size()) + " bytes"};
 }
 
-void add_device_fields(const cl::Identity& device, std::vector<Field>& fields) {
-  for (const auto& fact : device.facts)
+std::vector<Field> device_fields(const cl::Identity& device) {
+  std::vector<Field> fields;
+  fields.reserve(device.facts.size());
+  for (const auto& fact : device.facts) {
     fields.push_back(text_field(fact.name, fact.value, fact.label));
+  }
+  return fields;
 }
 
 void add_recipe_fields(const Recipe& recipe, std::vector<Field>& fields) {
@@ -74,6 +78,23 @@ base::Digest digest_of_fields(const std::vector<Field>& fields) {
     if (field.name != "header") all.text(field.name).digest(field.digest);
   }
   return base::digest_of(all.bytes());
+}
+
+Key key_from(const std::vector<Field>& of_device, const Recipe& recipe) {
+  Key key{.fields = of_device};
+  add_recipe_fields(recipe, key.fields);
+  for (std::size_t i = 0; i < recipe.inputs.size(); ++i) {
+    const base::Digest input = key_from(of_device, *recipe.inputs[i]).digest;
+    key.fields.push_back({"input", std::to_string(i + 1), input, base::to_hex(input)});
+  }
+  add_include_fields(recipe, key.fields);
+  key.digest = digest_of_fields(key.fields);
+  return key;
+}
+
+bool probes_files(const Recipe& recipe) {
+  return recipe.includes.probes_files ||
+         std::ranges::any_of(recipe.inputs, [](const auto& input) { return probes_files(*input); });
 }
 
 /// Options in a driver's variables are in the key, but are not scanned as the recipe's are.
@@ -122,25 +143,18 @@ void resolve(Recipe& recipe, const base::Settings& settings) {
 
 Key key_of(const Recipe& recipe, const cl::Identity& device) {
   check_device(device);
-  if (recipe.includes.probes_files && device.quirks->cache_overlooks_has_include) {
+  if (device.quirks->cache_overlooks_has_include && probes_files(recipe)) {
     throw Bypass(reasons::kStaleDriverCache, "__has_include");
   }
-  Key key;
-  add_device_fields(device, key.fields);
-  add_recipe_fields(recipe, key.fields);
-  for (std::size_t i = 0; i < recipe.inputs.size(); ++i) {
-    const base::Digest input = key_of(*recipe.inputs[i], device).digest;
-    key.fields.push_back({"input", std::to_string(i + 1), input, base::to_hex(input)});
-  }
-  add_include_fields(recipe, key.fields);
-  key.digest = digest_of_fields(key.fields);
-  return key;
+  return key_from(device_fields(device), recipe);
 }
 
 base::Digest fingerprint_of(const cl::Identity& device) {
-  std::vector<Field> fields;
-  add_device_fields(device, fields);
-  return digest_of_fields(fields);
+  return digest_of_fields(device_fields(device));
+}
+
+base::Digest fingerprint_of(const Recipe& recipe) {
+  return key_from({}, recipe).digest;
 }
 
 void write_fields(base::Writer& writer, const std::vector<Field>& fields) {

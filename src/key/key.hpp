@@ -34,6 +34,8 @@ Key key_of(const Recipe& recipe, const cl::Identity& device);
 
 /// The same on any two devices that share entries.
 base::Digest fingerprint_of(const cl::Identity& device);
+/// A resolved recipe's key without the fields of any device.
+base::Digest fingerprint_of(const Recipe& recipe);
 
 void write_fields(base::Writer& writer, const std::vector<Field>& fields);
 std::vector<Field> read_fields(base::Reader& reader);

@@ -5,6 +5,8 @@ find_library(CLKILN_LIBC_NONSHARED libc_nonshared.a)
 function(clkiln_shape_guest target exports folder)
   clkiln_link_runtime_statically(${target})
   target_link_options(${target} PRIVATE "LINKER:--version-script=${exports}" LINKER:-z,nodelete)
+  # Symbols are looked up faster all at once, and their table can then be read-only.
+  target_link_options(${target} PRIVATE LINKER:-z,now)
   # glibc's libc.so is a script that also names the dynamic linker, for thread-local storage. Name
   # its other two parts alone: the linker is in every process, so nothing needs to ask for it.
   if(CLKILN_LIBC_NONSHARED AND NOT CLKILN_SANITIZE)

@@ -2,8 +2,11 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
+#include "base/heap.hpp"
 #include "layer/calls.hpp"
 #include "layer/state.hpp"
 
@@ -14,13 +17,16 @@ cl_program create_with_source(cl_context context, cl_uint count, const char** st
   cl::Program program(next,
                       next.clCreateProgramWithSource(context, count, strings, lengths, status));
   if (!program) return nullptr;
-  auto text = std::make_shared<std::string>();
+  std::vector<std::string_view> parts;
+  std::size_t size = 0;
   for (cl_uint i = 0; i < count; ++i) {
     if (strings[i] == nullptr) return program.release();
     const bool counted = lengths != nullptr && lengths[i] != 0;
-    const std::string_view part = counted ? std::string_view(strings[i], lengths[i]) : strings[i];
-    text->append(part);
+    parts.push_back(counted ? std::string_view(strings[i], lengths[i]) : strings[i]);
+    size += parts.back().size();
   }
+  auto text = std::make_shared<std::string>(base::string_with_room(size));
+  for (const std::string_view part : parts) text->append(part);
   registry().add({.handle = program.get(), .context = context, .text = std::move(text)});
   return program.release();
 }

@@ -86,9 +86,9 @@ bool Disk::remove(Item item, const base::Digest& key) const {
 }
 
 EntryPtr Disk::read_entry(const base::Digest& key, Use use) const {
-  const std::optional<std::string> bytes = read(Item::kEntry, key, use);
+  std::optional<std::string> bytes = read(Item::kEntry, key, use);
   if (!bytes) return nullptr;
-  auto entry = std::make_shared<const Entry>(decode_entry(*bytes, key));
+  auto entry = std::make_shared<const Entry>(decode_entry(*std::move(bytes), key));
   if (entry->binary.empty()) throw base::FormatError("it holds no binary");
   return entry;
 }

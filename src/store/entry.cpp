@@ -1,5 +1,6 @@
 #include "store/entry.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 
 namespace clkiln::store {
@@ -11,9 +12,10 @@ void write_answer(base::Writer& writer, const cl::Answer& answer) {
   writer.number(static_cast<std::uint32_t>(answer.status)).text(answer.bytes);
 }
 
-cl::Answer read_answer(base::Reader& reader) {
-  const auto status = static_cast<cl_int>(reader.number());
-  return {status, std::string(reader.text())};
+/// Into an answer that is empty, as most stay.
+void read_answer(base::Reader& reader, cl::Answer& answer) {
+  answer.status = static_cast<cl_int>(reader.number());
+  if (const std::string_view bytes = reader.text(); !bytes.empty()) answer.bytes = bytes;
 }
 
 std::string encode_facts(const Entry& entry) {
@@ -36,22 +38,25 @@ std::string encode_facts(const Entry& entry) {
 }
 
 void decode_facts(std::string_view bytes, Entry& entry) {
+  constexpr std::size_t kUsualArguments = 64;  // A larger count is believed only as they come.
   base::Reader reader(bytes);
   entry.key.fields = key::read_fields(reader);
   entry.kind = reader.choice(key::Kind::kLink);
   entry.device_name = reader.text();
   entry.created = base::Time(reader.duration());
   entry.compile_time = reader.duration();
-  entry.log = read_answer(reader);
-  entry.options = read_answer(reader);
-  entry.kernel_names = read_answer(reader);
+  read_answer(reader, entry.log);
+  read_answer(reader, entry.options);
+  read_answer(reader, entry.kernel_names);
   entry.binary_type = static_cast<cl_program_binary_type>(reader.number());
   for (std::size_t kernels = reader.count(); kernels > 0; --kernels) {
     cl::KernelFacts& kernel = entry.kernels.emplace_back();
     kernel.name = reader.text();
-    kernel.attributes = read_answer(reader);
-    for (std::size_t arguments = reader.count(); arguments > 0; --arguments) {
-      for (cl::Answer& answer : kernel.arguments.emplace_back()) answer = read_answer(reader);
+    read_answer(reader, kernel.attributes);
+    std::size_t arguments = reader.count();
+    kernel.arguments.reserve(std::min(arguments, kUsualArguments));
+    for (; arguments > 0; --arguments) {
+      for (cl::Answer& answer : kernel.arguments.emplace_back()) read_answer(reader, answer);
     }
   }
 }
@@ -72,16 +77,16 @@ std::string encode_entry(const Entry& entry) {
   return base::seal(kEntryFormat, writer.bytes());
 }
 
-Entry decode_entry(std::string_view bytes, const base::Digest& key) {
+Entry decode_entry(const base::SharedText& bytes, const base::Digest& key) {
   base::Reader reader(base::unseal(kEntryFormat, bytes));
   Entry entry;
   entry.key.digest = reader.digest();
   if (entry.key.digest != key) throw base::FormatError("it is the entry of another key");
   entry.compiled_here = reader.number() != 0;
   const base::Packed facts = base::Packed::read(reader, kMaxEntrySize);
-  entry.binary = base::Packed::read(reader, kMaxEntrySize - facts.size());
+  entry.binary = base::Packed::read(reader, kMaxEntrySize - facts.size(), bytes);
   entry.machine_code =
-      base::Packed::read(reader, kMaxEntrySize - facts.size() - entry.binary.size());
+      base::Packed::read(reader, kMaxEntrySize - facts.size() - entry.binary.size(), bytes);
   if (!reader.at_end()) entry.signature = reader.text();
   decode_facts(facts.unpack(), entry);
   return entry;

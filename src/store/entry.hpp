@@ -41,6 +41,6 @@ using EntryPtr = std::shared_ptr<const Entry>;
 /// Throws std::length_error past kMaxEntrySize.
 std::string encode_entry(const Entry& entry);
 /// Throws base::FormatError for any damage, and for the entry of another key.
-Entry decode_entry(std::string_view bytes, const base::Digest& key);
+Entry decode_entry(const base::SharedText& bytes, const base::Digest& key);
 
 }  // namespace clkiln::store

@@ -48,6 +48,29 @@ TEST(Directives, EverySpellingOfAnIncludeIsFound) {
   }
 }
 
+TEST(Directives, AMarkIsFoundAtEveryOffsetAndAtTheEnd) {
+  for (std::size_t before = 0; before < 40; ++before) {
+    for (std::size_t after = 0; after < 20; ++after) {
+      const auto placed = [&](const char* text) {
+        return std::string(before, ' ') + text + std::string(after, ' ');
+      };
+      for (const char* text :
+           {"#include<a>", "#embed<a>", "%:import<a>", "#if __has_include(<a>)"}) {
+        ASSERT_THAT(find_directives(placed(text)).names, testing::ElementsAre("a")) << placed(text);
+      }
+      for (const char* text : {".incbin", ".INCBIN", "#pragma GCC dependency", "#include"}) {
+        ASSERT_EQ(bypass_of_text(placed(text)), reasons::kComputedInclude.id) << placed(text);
+      }
+    }
+  }
+}
+
+TEST(Directives, NamesComeInTheOrderThatKeysAreMadeWith) {
+  const char* text =
+      "#if __has_include(<e>)\n%:include <c>\n#include <a>\n%:include <d>\n#import <b>\n";
+  EXPECT_THAT(find_directives(text).names, testing::ElementsAre("a", "b", "c", "d", "e"));
+}
+
 TEST(Directives, SplicesAnywhereChangeNothing) {
   std::mt19937 random(1);
   const std::array<std::string, 4> splices = {"\\\n", "\\\r\n", "\\ \t\n", "?\?/\n"};
