@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <new>
 #include <span>
 
 #include "base/bytes.hpp"
@@ -52,6 +53,20 @@ void read_dynamic_section(const ElfW(Dyn) * section, std::uintptr_t load_address
     if (item->d_tag == DT_NEEDED) library.needed.emplace_back(name());
     if (item->d_tag == DT_SONAME) library.soname = name();
   }
+}
+
+LoadedLibrary describe_library(const dl_phdr_info& info) {
+  LoadedLibrary library{.path = info.dlpi_name};
+  for (const auto& segment : std::span(info.dlpi_phdr, info.dlpi_phnum)) {
+    const std::uintptr_t address = info.dlpi_addr + segment.p_vaddr;
+    if (segment.p_type == PT_DYNAMIC) {
+      read_dynamic_section(at_address<ElfW(Dyn)>(address), info.dlpi_addr, library);
+    } else if (segment.p_type == PT_NOTE && library.build_id.empty()) {
+      library.build_id =
+          build_id_in({at_address<char>(address), segment.p_filesz}, segment.p_align);
+    }
+  }
+  return library;
 }
 
 /// Holds off `fork` meanwhile: a child would inherit the dynamic linker's lock, and never get it.
@@ -136,21 +151,25 @@ std::string library_holding(const void* address) {
 }
 
 LoadedLibraries::LoadedLibraries() {
-  const auto add = [](dl_phdr_info* info, std::size_t, void* list) {
-    LoadedLibrary& library = static_cast<std::vector<LoadedLibrary>*>(list)->emplace_back();
-    library.path = info->dlpi_name;
-    for (const auto& segment : std::span(info->dlpi_phdr, info->dlpi_phnum)) {
-      const std::uintptr_t address = info->dlpi_addr + segment.p_vaddr;
-      if (segment.p_type == PT_DYNAMIC) {
-        read_dynamic_section(at_address<ElfW(Dyn)>(address), info->dlpi_addr, library);
-      } else if (segment.p_type == PT_NOTE && library.build_id.empty()) {
-        library.build_id =
-            build_id_in({at_address<char>(address), segment.p_filesz}, segment.p_align);
-      }
+  const auto add = [](dl_phdr_info* info, std::size_t, void* list) noexcept {
+    try {
+      static_cast<std::vector<LoadedLibrary>*>(list)->push_back(describe_library(*info));
+      return 0;
+    } catch (const std::exception&) {  // It must not cross the linker's lock.
+      return 1;
     }
-    return 0;
   };
-  visit_libraries(add, &libraries_);
+  if (visit_libraries(add, &libraries_) != 0) throw std::bad_alloc();
+}
+
+std::vector<std::string> LoadedLibraries::users_of(std::string_view name) const {
+  std::vector<std::string> paths;
+  for (const LoadedLibrary& library : libraries_) {
+    if (!library.path.empty() && std::ranges::count(library.needed, name) > 0) {
+      paths.push_back(library.path);
+    }
+  }
+  return paths;
 }
 
 std::vector<std::string> LoadedLibraries::dependencies_of(const std::string& path) const {

@@ -44,6 +44,9 @@ class LoadedLibraries {
   /// The paths of all that `path`, itself loaded, links against at any depth.
   [[nodiscard]] std::vector<std::string> dependencies_of(const std::string& path) const;
 
+  /// The paths of those that link against `name` themselves. The program is not among them.
+  [[nodiscard]] std::vector<std::string> users_of(std::string_view name) const;
+
   /// Bytes that change whenever the file is rebuilt: a library's build id, taken from memory if it
   /// is loaded; else the size and a digest of the ELF tables and of blocks spread over the file,
   /// since reading all of a large driver takes as long as a compile. Empty if there is no such

@@ -13,7 +13,6 @@
 #include "base/file.hpp"
 #include "base/library.hpp"
 #include "base/path.hpp"
-#include "base/process.hpp"
 #include "base/text.hpp"
 
 // NOLINTNEXTLINE: the static linker gives this name to the ELF header of the file that it makes.
@@ -161,23 +160,6 @@ std::vector<std::string> library_candidates(std::string_view name, const Linkage
   add(std::vector<std::string_view>{system, "/usr/lib64", "/usr/lib"});
   std::erase_if(paths, [](const std::string& path) { return !is_native_elf(path); });
   return paths;
-}
-
-std::vector<std::string> loaded_files() {
-  std::vector<std::string> files = {program_path()};
-  dl_iterate_phdr(
-      [](dl_phdr_info* info, std::size_t, void* list) noexcept {
-        try {
-          if (contains(info->dlpi_name, "/")) {
-            static_cast<std::vector<std::string>*>(list)->emplace_back(info->dlpi_name);
-          }
-          return 0;
-        } catch (const std::exception&) {  // It must not cross the linker's lock.
-          return 1;
-        }
-      },
-      &files);
-  return files;
 }
 
 }  // namespace clkiln::base

@@ -21,7 +21,4 @@ Linkage linkage_of(const std::string& path);
 /// and is ELF for this machine.
 std::vector<std::string> library_candidates(std::string_view name, const Linkage& linkage);
 
-/// The program, and then each library that is loaded.
-std::vector<std::string> loaded_files();
-
 }  // namespace clkiln::base

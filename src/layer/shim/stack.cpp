@@ -14,6 +14,7 @@
 #include "base/library.hpp"
 #include "base/linker.hpp"
 #include "base/path.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "cl/loader_search.hpp"
 
@@ -24,12 +25,9 @@ constexpr cl_uint kEntries = sizeof(cl::Dispatch) / sizeof(void*);
 
 /// The search paths of the program, and of each library that links against the loader.
 base::Linkage linkage_of_users() {
-  base::Linkage all;
-  const std::vector<std::string> files = base::loaded_files();
-  for (const std::string& file : files) {
+  base::Linkage all = base::linkage_of(base::program_path());
+  for (const std::string& file : base::LoadedLibraries().users_of(cl::kLoaderNames.front())) {
     const base::Linkage one = base::linkage_of(file);
-    const bool links_loader = std::ranges::count(one.needed, cl::kLoaderNames.front()) > 0;
-    if (!links_loader && file != files.front()) continue;
     all.rpath.insert(all.rpath.end(), one.rpath.begin(), one.rpath.end());
     all.runpath.insert(all.runpath.end(), one.runpath.begin(), one.runpath.end());
   }
