@@ -51,14 +51,7 @@ class Rig:
         self.plain = driver_environment(icd, folder)
         found = host.findings(host.run([self.builder, "idle"], self.plain, folder))
         self.facts = {name: found[name] for name in ("platform", "device", "version")}
-        timed = self.plain | {"OPENCL_LAYERS": str(self.stopwatch)}
-        # By whether clkiln is on, and whether the stopwatch is.
-        self.environments = {
-            (False, False): self.plain,
-            (False, True): timed,
-            (True, False): self._under_clkiln(self.plain),
-            (True, True): self._under_clkiln(timed),
-        }
+        self.activated: dict[tuple[str, bool], dict[str, str]] = {}
         self.remote: dict[str, str] = {}
         if tools.redis:
             key = folder / "key"
@@ -70,11 +63,18 @@ class Rig:
             }
         self.results: dict[str, str | None] = {}
 
-    def _under_clkiln(self, env: dict[str, str]) -> dict[str, str]:
-        """As in a job script that has evaluated `clkiln env`."""
-        script = 'eval "$("$0" env)" && exec env -0'
-        listing = host.run(["sh", "-c", script, self.clkiln], env, self.folder)
-        return dict(item.split("=", 1) for item in listing.split("\0") if item)
+    def _base_environment(self, row: Row, column: Column) -> dict[str, str]:
+        """With clkiln, it is that of a job script that has evaluated `clkiln env`."""
+        is_timed = row.kind != "idle"
+        env = self.plain | ({"OPENCL_LAYERS": str(self.stopwatch)} if is_timed else {})
+        if column.clkiln is None or row.way == "run":
+            return env
+        if (row.way, is_timed) not in self.activated:
+            script = 'eval "$("$0" env --via "$1")" && exec env -0'
+            listing = host.run(["sh", "-c", script, self.clkiln, row.way], env, self.folder)
+            pairs = (item.split("=", 1) for item in listing.split("\0") if item)
+            self.activated[row.way, is_timed] = dict(pairs)
+        return self.activated[row.way, is_timed]
 
     def prepare(self, row: Row) -> None:
         """Writes the row's program."""
@@ -141,13 +141,15 @@ class Rig:
                 return [self.builder, "binary", f"{column.name}.bin", options]
             verb = "second" if row.name == "gemm-second" else "source"
             return [self.builder, verb, "program.cl", options]
+        if row.kind == "idle":
+            start: list[str | Path] = [self.clkiln, "run", "--"] if row.way == "run" else []
+            return [*start, self.builder, "idle"]
         size = "4096" if "NVIDIA" in self.facts["platform"] else "256"
         commands: dict[str, list[str | Path]] = {
             "clblast": [self.clblast, "first"],
             "opencv": [self.tools.python, APPS / "opencv_app.py"],
             "pyopencl": [self.tools.python, APPS / "pyopencl_app.py"],
             "steady": [self.clblast, "steady", size],
-            "idle": [self.builder, "idle"],
         }
         return commands[row.name]
 
@@ -158,7 +160,7 @@ class Rig:
         empty = Path(tempfile.mkdtemp(dir=home))
         driver_cache = (kept if column.driver_cache else empty) / "driver"
         driver_cache.mkdir(parents=True, exist_ok=True)
-        env = self.environments[column.clkiln is not None, row.name != "idle"] | {
+        env = self._base_environment(row, column) | {
             "POCL_CACHE_DIR": str(driver_cache),
             "CUDA_CACHE_PATH": str(driver_cache),
             "MESA_SHADER_CACHE_DIR": str(driver_cache),

@@ -72,7 +72,7 @@ def measure_all(rig: Rig, plan: Plan) -> Results:
         cells = [
             (row, column)
             for row, column in plan.cells()
-            if takes_turn(row, column, samples[row.name, column.name], is_slow_turn)
+            for _ in range(runs_now(row, column, samples[row.name, column.name], is_slow_turn))
         ]
         random.Random(turn).shuffle(cells)
         for cell in cells:
@@ -89,8 +89,10 @@ def measure_all(rig: Rig, plan: Plan) -> Results:
     return results
 
 
-def takes_turn(row: Row, column: Column, runs: list[dict[str, float]], is_slow_turn: bool) -> bool:
+def runs_now(row: Row, column: Column, runs: list[dict[str, float]], is_slow_turn: bool) -> int:
     """A cell that compiles, or takes as long as that, runs less often; a very slow one, once."""
     fastest_ms = min((run["ms"] for run in runs), default=0)
     is_slow = column.compiles or fastest_ms > (500 if row.kind == "build" else 1500)
-    return fastest_ms < ONCE_ABOVE_MS and (is_slow_turn or not is_slow)
+    if is_slow or not runs:
+        return int(fastest_ms < ONCE_ABOVE_MS and is_slow_turn)
+    return row.runs_per_round

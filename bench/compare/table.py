@@ -47,15 +47,19 @@ class Row:
 
     name: str
     title: str
-    kind: Literal["build", "run", "other"]
+    kind: Literal["build", "run", "idle", "other"]
     columns: tuple[str, ...]
+    # How the application comes to be cached: by `clkiln env --via WAY`, or by `clkiln run`.
+    way: Literal["layer", "shim", "run"] = "layer"
+    # A small difference in a noisy time needs more runs.
+    runs_per_round: int = 1
 
 
 ROWS = {
     row.name: row
     for row in (
         Row("small", "small kernel", "build", BUILD_COLUMNS),
-        Row("gemm", "GEMM program", "build", BUILD_COLUMNS),
+        Row("gemm", "GEMM program", "build", BUILD_COLUMNS, runs_per_round=2),
         Row("gemm-second", "GEMM as a second build", "build", ("disk", "redis")),
         Row("gemm10", "ten times GEMM", "build", BUILD_COLUMNS),
         Row("headers20", "20 headers", "build", BUILD_COLUMNS),
@@ -64,7 +68,9 @@ ROWS = {
         Row("opencv", "OpenCV, whole run", "run", (*RUN_COLUMNS, "own", "own+driver")),
         Row("pyopencl", "PyOpenCL, whole run", "run", (*RUN_COLUMNS, "own", "own+driver")),
         Row("steady", "one GEMM call, all built", "other", ("driver", "disk+driver")),
-        Row("idle", "start, build nothing", "other", ("driver", "disk+driver")),
+        Row("idle", "start, build nothing", "idle", ("driver", "disk+driver"), "layer", 5),
+        Row("idle-shim", "the same, with the shim", "idle", ("disk+driver",), "shim", 5),
+        Row("idle-run", "the same, in `clkiln run`", "idle", ("disk+driver",), "run", 5),
     )
 }
 

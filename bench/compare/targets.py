@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-from .table import ROWS, Figure, Results
+from .table import ROWS, Figure, Results, Row
 
 
 @dataclass(frozen=True)
@@ -69,10 +69,14 @@ def whole_run(results: Results, *, row: str, full: bool) -> Verdict:
     return no_slower(target, results.get(row, ours), best, "ms")
 
 
-def idle(results: Results, *, quantity: str, unit: str, scale: float) -> Verdict:
-    on, off = (results.get("idle", column, quantity) for column in ("disk+driver", "driver"))
+def idle(results: Results, *, row: Row, quantity: str, unit: str, scale: float) -> Verdict:
+    on, off = (
+        results.get(row.name, "disk+driver", quantity),
+        results.get("idle", "driver", quantity),
+    )
     more = (on.median - off.median) * scale
-    target = f"A process that builds nothing: at most 2 {unit} more"
+    way = {"layer": "", "shim": ", with the shim", "run": ", in `clkiln run`"}[row.way]
+    target = f"A process that builds nothing{way}: at most 2 {unit} more"
     return at_most(target, f"{more:+.2f} {unit}", more, 2, (on.spread + off.spread) * scale)
 
 
@@ -127,8 +131,12 @@ EVERYWHERE: list[Target] = [
         for full in (False, True)
         if row.kind == "run"
     ),
-    partial(idle, quantity="ms", unit="ms", scale=1),
-    partial(idle, quantity="peak_kb", unit="MB", scale=1.024e-3),
+    *(
+        partial(idle, row=row, quantity=quantity, unit=unit, scale=scale)
+        for row in ROWS.values()
+        for quantity, unit, scale in (("ms", "ms", 1), ("peak_kb", "MB", 1.024e-3))
+        if row.kind == "idle"
+    ),
     launch,
     kernel_time,
     *(
