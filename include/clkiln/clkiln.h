@@ -156,6 +156,12 @@ CLKILN_API const char* clkiln_result_backtrace(const clkiln_result* result);
  * options. Call clRetainProgram to keep it longer than the result. */
 CLKILN_API cl_program clkiln_result_program(const clkiln_result* result, cl_device_id device);
 
+/* The binary of `device`, or for a null device of the first, as the driver gives it after a
+ * compile. On NVIDIA that is PTX, though after a hit the program itself may report machine code. As
+ * in OpenCL's queries, `size` is the room at `binary`, and either pointer may be null. */
+CLKILN_API cl_int clkiln_result_binary(const clkiln_result* result, cl_device_id device,
+                                       size_t size, void* binary, size_t* size_out);
+
 /* There is an outcome for each device of each target, in order. Null past the last. */
 CLKILN_API const clkiln_outcome* clkiln_result_outcome(const clkiln_result* result, size_t index);
 

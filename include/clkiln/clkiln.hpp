@@ -132,6 +132,8 @@ class Result {
   [[nodiscard]] cl_program program(cl_device_id device = nullptr) const;
   /// The build log of the first device, or of the given one.
   [[nodiscard]] std::string log(cl_device_id device = nullptr) const;
+  /// The binary of the first device, or of the given one; see clkiln_result_binary. Throws Error.
+  [[nodiscard]] std::string binary(cl_device_id device = nullptr) const;
   /// One for each device of each target, in order.
   [[nodiscard]] std::vector<Outcome> outcomes() const;
 

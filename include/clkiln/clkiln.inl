@@ -86,6 +86,16 @@ inline std::string Result::log(cl_device_id device) const {
   throw Error(CL_INVALID_DEVICE, "the result has no log for that device: it was not built for it");
 }
 
+inline std::string Result::binary(cl_device_id device) const {
+  std::size_t size = 0;
+  cl_int error = clkiln_result_binary(handle_, device, 0, nullptr, &size);
+  std::string bytes(size, '\0');
+  if (error == CL_SUCCESS)
+    error = clkiln_result_binary(handle_, device, size, bytes.data(), nullptr);
+  if (error != CL_SUCCESS) throw Error(error, clkiln_last_error());
+  return bytes;
+}
+
 inline std::vector<Outcome> Result::outcomes() const {
   std::vector<Outcome> all;
   while (const Outcome* next = clkiln_result_outcome(handle_, all.size())) all.push_back(*next);

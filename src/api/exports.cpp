@@ -99,6 +99,17 @@ cl_program program_in(const clkiln_result* result, cl_device_id device) {
   return found->program;
 }
 
+std::string binary_in(const clkiln_result* result, cl_device_id device) {
+  require(result != nullptr, CL_INVALID_VALUE, "the result is null");
+  const auto found = std::ranges::find_if(result->outcomes, [&](const Outcome& outcome) {
+    return device == nullptr || outcome.device == device;
+  });
+  require(found != result->outcomes.end(), CL_INVALID_DEVICE,
+          "the result has no binary for that device: it was not built for it");
+  require(found->status == CL_SUCCESS, found->status, result->message.c_str());
+  return binary_of(cl::open_loader(), *found);
+}
+
 }  // namespace
 }  // namespace clkiln::api
 
@@ -161,6 +172,19 @@ cl_program clkiln_result_program(const clkiln_result* result, cl_device_id devic
     return CL_SUCCESS;
   });
   return program;
+}
+
+cl_int clkiln_result_binary(const clkiln_result* result, cl_device_id device, size_t size,
+                            void* binary, size_t* size_out) {
+  return api::guarded([&] {
+    const std::string bytes = api::binary_in(result, device);
+    if (size_out != nullptr) *size_out = bytes.size();
+    if (binary == nullptr) return CL_SUCCESS;
+    api::require(size >= bytes.size(), CL_INVALID_VALUE,
+                 "the binary is larger than the room for it; ask for its size first");
+    bytes.copy(static_cast<char*>(binary), bytes.size());
+    return CL_SUCCESS;
+  });
 }
 
 const clkiln_outcome* clkiln_result_outcome(const clkiln_result* result, size_t index) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "cl/program.hpp"
 
 namespace clkiln::api {
 namespace {
@@ -26,6 +27,12 @@ std::string failure_report(const Outcome& outcome) {
 }
 
 }  // namespace
+
+std::string binary_of(const cl::Dispatch& cl, const Outcome& outcome) {
+  if (!outcome.binary.empty()) return outcome.binary.unpack();
+  const HeldProgram& held = *outcome.program;
+  return cl::binary_of(cl, held.program.get(), outcome.device, held.devices);
+}
 
 void ResultPtr::destroy(clkiln_result* result) noexcept {
   delete result;

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/packed.hpp"
 #include "base/time.hpp"
 #include "cl/handle.hpp"
 #include "clkiln/clkiln.h"
@@ -16,6 +17,7 @@ namespace clkiln::api {
 struct HeldProgram {
   cl::Context context;
   cl::Program program;
+  std::vector<cl_device_id> devices;  ///< As it was built for them.
 };
 
 /// What came of a build on one device.
@@ -29,7 +31,11 @@ struct Outcome {
   std::string problem;  ///< One line on a failure, which names the program and the device.
   cl_uint origin = CLKILN_ORIGIN_COMPILER;
   base::Duration compile_time{};
+  base::Packed binary;  ///< Only where the program may hold machine code in its place.
 };
+
+/// The binary that a compile gives, for an outcome that has a program. Throws cl::Error.
+std::string binary_of(const cl::Dispatch& cl, const Outcome& outcome);
 
 }  // namespace clkiln::api
 

@@ -38,8 +38,8 @@ std::vector<Outcome> build_together(engine::Engine& engine, const Order& order, 
                                         .recipe = order.recipe(),
                                         .workers = workers});
   const base::Duration elapsed = stopwatch.elapsed();
-  const auto held = std::make_shared<const HeldProgram>(
-      HeldProgram{hold(cl, order.context), std::move(result.built.program)});
+  const auto held = std::make_shared<const HeldProgram>(HeldProgram{
+      hold(cl, order.context), std::move(result.built.program), {devices.begin(), devices.end()}});
 
   std::vector<Outcome> outcomes;
   for (std::size_t i = 0; i < devices.size(); ++i) {
@@ -49,8 +49,10 @@ std::vector<Outcome> build_together(engine::Engine& engine, const Order& order, 
                     .origin = origin_of(result),
                     .compile_time = elapsed};
     if (!result.entries.empty()) {
-      outcome.log = result.entries[i]->log.text();
-      outcome.compile_time = result.entries[i]->compile_time;
+      const store::Entry& entry = *result.entries[i];
+      outcome.log = entry.log.text();
+      outcome.compile_time = entry.compile_time;
+      if (!entry.machine_code.empty()) outcome.binary = entry.binary;
     } else if (held->program) {
       outcome.log =
           cl::ask(cl.clGetProgramBuildInfo, held->program.get(), devices[i], CL_PROGRAM_BUILD_LOG)

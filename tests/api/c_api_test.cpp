@@ -36,6 +36,25 @@ TEST_F(CApi, TheSimpleCallFailsWithAStatusAndAMessageForItsOwnThread) {
   EXPECT_EQ(context.references(), 1U);
 }
 
+TEST_F(CApi, ABinaryIsWrittenOnlyWhereItFits) {
+  const Context context;
+  const clkiln::Cache cache;
+  const clkiln_target target{.context = context.get()};
+  const clkiln_request request{.size = sizeof request, .source = clkiln_str(kKernel)};
+  clkiln_result* result = nullptr;
+  ASSERT_EQ(clkiln_cache_build(cache.handle(), &target, 1, &request, &result), CL_SUCCESS);
+  const clkiln::Result owner(result);
+  std::size_t size = 0;
+  ASSERT_EQ(clkiln_result_binary(result, nullptr, 0, nullptr, &size), CL_SUCCESS);
+  std::string room(size + 1, '?');
+  EXPECT_EQ(clkiln_result_binary(result, nullptr, size - 1, room.data(), nullptr),
+            CL_INVALID_VALUE);
+  EXPECT_EQ(room, std::string(size + 1, '?'));
+  EXPECT_EQ(clkiln_result_binary(result, nullptr, size, room.data(), nullptr), CL_SUCCESS);
+  EXPECT_EQ(room, owner.binary() + '?');
+  EXPECT_EQ(clkiln_result_binary(nullptr, nullptr, 0, nullptr, &size), CL_INVALID_VALUE);
+}
+
 TEST_F(CApi, NoNullHandleCrashes) {
   const Context context;
   const clkiln::Cache cache;

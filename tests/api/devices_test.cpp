@@ -19,6 +19,18 @@ TEST_F(Devices, AContextsDevicesShareOneProgramAndSomeCanBeChosen) {
   EXPECT_EQ(compiles(), 1);
 }
 
+TEST_F(Devices, EachHasItsOwnBinaryColdAndWarm) {
+  const Context context({kGpu, kCpu});
+  const clkiln::Result cold = clkiln::Cache().build(context.get(), kKernel);
+  const clkiln::Result warm = clkiln::Cache().build(context.get(), kKernel);
+  EXPECT_EQ(compiles(), 1);
+  EXPECT_NE(cold.binary(), cold.binary(device(kCpu)));
+  EXPECT_EQ(warm.binary(device(kGpu)), cold.binary());
+  EXPECT_EQ(warm.binary(device(kCpu)), cold.binary(device(kCpu)));
+  EXPECT_THAT(error_of([&] { return warm.binary(device(kTwin)); }),
+              is_error(CL_INVALID_DEVICE, "not built for it"));
+}
+
 TEST_F(Devices, EachGetsTheMacroOfItsTypeAndTwinsCompileOnce) {
   const Context context({kGpu, kCpu, kTwin, kAccelerator, kCustom});
   const clkiln::Result built =

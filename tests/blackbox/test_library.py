@@ -3,20 +3,20 @@
 import os
 
 import pytest
-from harness import BUILD, REPOSITORY
+from harness import BUILD, POSE_AS_NVIDIA, REPOSITORY, SUPPORT
 
 EXAMPLES = BUILD / "examples"
 ONE_CALL_SOURCE = "kernel void answer(global int* out) { *out = 6 * SEVEN; }"
 
 
-def run_alone(box, example, **how):
+def run_alone(box, example, *arguments, **how):
     """Runs an example with no layer of clkiln's, and then waits for its captures."""
-    run = box.run(EXAMPLES / example, cached=False, **how)
+    run = box.run(EXAMPLES / example, *arguments, cached=False, **how)
     box.clkiln("flush", **how)
     return run
 
 
-@pytest.mark.drivers("pocl", "intel")
+@pytest.mark.drivers("pocl", "intel", "nvidia")
 @pytest.mark.parametrize(
     ("example", "checks", "failing_builds"),
     [("tuned_routines", 3, 0), ("generated_kernels", 3, 0), ("expressions", 2, 1)],
@@ -58,13 +58,31 @@ def test_one_call_builds_for_two_platforms(box):
     assert sorted(line[:7] for line in run.stdout.splitlines()) == ["llvmpip", "pthread"]
 
 
+@pytest.mark.drivers("fake", "pocl", "intel", "nvidia")
+def test_result_gives_each_devices_binary_as_a_compile_does(box):
+    box.env.update(POSE_AS_NVIDIA, FAKECL_DEVICES="big:gpu,small:gpu", POCL_DEVICES="basic pthread")
+
+    def binaries(name):
+        box.empty_driver_cache()
+        run = run_alone(box, SUPPORT / "save_binaries", name)
+        return run.compiles, [path.read_bytes() for path in sorted(box.work.glob(f"{name}?"))]
+
+    (cold_compiles, cold), (warm_compiles, warm) = binaries("cold"), binaries("warm")
+    assert (cold_compiles, warm_compiles) == (1, 0)
+    assert len(set(warm)) == (2 if box.driver in {"fake", "pocl"} else 1)
+    assert all(b"answer" in binary for binary in cold + warm)
+    if box.driver in {"fake", "nvidia"}:
+        assert box.clkiln("show", "--json", box.entries()[0].stem).json()["machine_code_bytes"] > 0
+        assert warm == cold
+
+
 @pytest.mark.drivers("intel")
 def test_c_application_leaves_the_driver_its_own_cxx_runtime(box):
     assert "libstdc++" not in box.run("ldd", EXAMPLES / "one_call", cached=False).stdout
     assert run_alone(box, "one_call").stdout == "42\n"
 
 
-@pytest.mark.drivers("pocl", "intel")
+@pytest.mark.drivers("pocl", "intel", "nvidia")
 @pytest.mark.parametrize("first", ["library", "layer"])
 def test_library_and_layer_hit_each_others_entries(box, first):
     assert ONE_CALL_SOURCE in (REPOSITORY / "examples/one_call.c").read_text()

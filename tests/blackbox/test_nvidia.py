@@ -98,6 +98,16 @@ def test_an_application_that_asks_for_the_binary_gets_ptx(box):
     assert (box.work / "warm").read_bytes() == (box.work / "plain").read_bytes()
 
 
+def test_a_hit_in_the_library_loads_machine_code(box):
+    example = BUILD / "examples/one_call"
+    box.run(example, cached=False)
+    box.clkiln("flush")
+    assert driver_compiled(box)
+    box.empty_driver_cache()
+    assert box.run(example, cached=False).stdout == "42\n"
+    assert not driver_compiled(box)
+
+
 @pytest.mark.drivers("fake", "nvidia")
 def test_a_program_without_kernels_builds(box):
     """The driver crashes if it is asked for the names of no kernels."""

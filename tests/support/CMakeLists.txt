@@ -25,6 +25,9 @@ target_link_libraries(probe PRIVATE OpenCL::OpenCL)
 add_executable(features features.cpp)
 target_link_libraries(features PRIVATE OpenCL::OpenCL)
 
+add_executable(save_binaries save_binaries.cpp)
+target_link_libraries(save_binaries PRIVATE clkiln::clkiln)
+
 add_library(allocations OBJECT allocations.cpp)
 target_include_directories(allocations PUBLIC "${PROJECT_SOURCE_DIR}/tests")
 if(CLKILN_SANITIZE MATCHES "address|thread")
@@ -37,7 +40,8 @@ target_compile_options(fault_injector PRIVATE -fno-sanitize=all -U_FORTIFY_SOURC
 target_link_options(fault_injector PRIVATE -fno-sanitize=all)
 
 add_custom_target(support)
-foreach(target compile_counter fault_injector fake_driver fake_driver_rebuilt features probe)
+foreach(target compile_counter fault_injector fake_driver fake_driver_rebuilt features probe
+        save_binaries)
   clkiln_link_runtime_statically(${target})
   add_dependencies(support ${target})
 endforeach()
