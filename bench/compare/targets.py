@@ -40,9 +40,10 @@ def first_launch(results: Results) -> Verdict:
     return at_most(target, f"{hit:.2f} against {compiled:.0f} ms", hit, compiled / 10)
 
 
-def own_time_in_hit(results: Results) -> Verdict:
-    own, hit = (results.get("gemm", "disk", name).median for name in ("own_ms", "ms"))
-    target = "Own time in a GEMM hit: at most 15% + 0.5 ms"
+def own_time_in_hit(results: Results, *, full: bool) -> Verdict:
+    column, state = ("disk+driver", ", driver's cache full") if full else ("disk", "")
+    own, hit = (results.get("gemm", column, name).median for name in ("own_ms", "ms"))
+    target = f"Own time in a GEMM hit{state}: at most 15% + 0.5 ms"
     return at_most(target, f"{own:.2f} of {hit:.2f} ms", own, 0.15 * hit + 0.5)
 
 
@@ -122,7 +123,8 @@ BY_PLATFORM: dict[str, list[Target]] = {
 }
 
 EVERYWHERE: list[Target] = [
-    own_time_in_hit,
+    partial(own_time_in_hit, full=False),
+    partial(own_time_in_hit, full=True),
     own_time_in_miss,
     redis_hit,
     *(
