@@ -1,8 +1,10 @@
 #include "remote/fetch_server.hpp"
 
+#include <condition_variable>
 #include <future>
 #include <list>
 #include <mutex>
+#include <thread>
 
 #include "base/heap.hpp"
 #include "base/log.hpp"
@@ -18,6 +20,42 @@ using namespace std::chrono_literals;
 constexpr base::Duration kIdleLimit = 2min;
 constexpr base::Duration kLookAround = 100ms;
 constexpr base::Duration kClientPatience = 10s;
+
+/// Tells the application that a fetch goes on, and cancels the fetch if the application has gone.
+/// The reply waits for this thread neither to start nor to end.
+class Heartbeat {
+ public:
+  Heartbeat(Fetch& fetch, const base::Socket& connection)
+      : thread_([this, &fetch, &connection](const std::stop_token& stop) {
+          beat(fetch, connection, stop);
+        }) {}
+
+  /// From now on the connection is the caller's alone.
+  void silence() {
+    const std::lock_guard lock(mutex_);
+    silent_ = true;
+  }
+
+ private:
+  void beat(Fetch& fetch, const base::Socket& connection, const std::stop_token& stop) {
+    std::unique_lock lock(mutex_);
+    try {
+      while (!pause_.wait_for(lock, stop, engine::kHeartbeat, [&] { return silent_; }) &&
+             !stop.stop_requested()) {
+        engine::send_message(connection,
+                             engine::encode_fetch_reply({engine::FetchReply::Kind::kWorking}),
+                             kClientPatience);
+      }
+    } catch (const std::exception&) {
+      fetch.cancel();
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable_any pause_;
+  bool silent_ = false;
+  std::jthread thread_;
+};
 
 class FetchServer {
  public:
@@ -58,7 +96,9 @@ class FetchServer {
         last_asker_ = request.asker;
       }
       Fetch fetch(fleet_, request);
-      const engine::FetchReply reply = run_with_heartbeat(fetch, connection);
+      Heartbeat heartbeat(fetch, connection);
+      const engine::FetchReply reply = fetch.run();
+      heartbeat.silence();
       engine::send_message(connection, encode_fetch_reply(reply), kClientPatience);
       if (reply.kind != engine::FetchReply::Kind::kLeased) return;
       if (!await_build(fetch, connection, request.asker)) return fetch.abandon_lease();
@@ -67,21 +107,6 @@ class FetchServer {
     } catch (const std::exception& error) {
       base::log_line(settings_.log, base::concat("a fetch was cut short: ", error.what()));
     }
-  }
-
-  static engine::FetchReply run_with_heartbeat(Fetch& fetch, const base::Socket& connection) {
-    auto reply = std::async(std::launch::async, &Fetch::run, &fetch);
-    try {
-      while (reply.wait_for(engine::kHeartbeat) != std::future_status::ready) {
-        engine::send_message(connection,
-                             engine::encode_fetch_reply({engine::FetchReply::Kind::kWorking}),
-                             kClientPatience);
-      }
-    } catch (const std::exception&) {
-      fetch.cancel();
-      throw;
-    }
-    return reply.get();
   }
 
   /// False if the application died or was stopped, or took longer than anybody waits.
