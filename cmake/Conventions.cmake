@@ -24,6 +24,7 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 # The build tree has the shape of an installed one, so the parts find each other the same way.
 set(CLKILN_BINDIR "${PROJECT_BINARY_DIR}/bin")
 set(CLKILN_LIBDIR "${PROJECT_BINARY_DIR}/lib")
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON) # It can then be copied to a host that has a GPU.
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
                     -ffunction-sections -fdata-sections)
