@@ -102,6 +102,8 @@ def main() -> None:
         arguments.chart.write_text(chart.draw(all_results))
     if arguments.page:
         arguments.page.write_text(report.with_sections(arguments.page.read_text(), all_results))
+    if failed := [f"{row} on {report.name_of(r)}" for r in measured for row in r.left_out]:
+        raise host.RunError(f"could not measure {', '.join(failed)}")
 
 
 if __name__ == "__main__":

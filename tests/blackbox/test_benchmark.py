@@ -8,22 +8,31 @@ from harness import BUILD, REPOSITORY, SUPPORT
 pytestmark = pytest.mark.quick
 
 DOCS = REPOSITORY / "docs"
+FAKE = f"--driver={SUPPORT}/libfake_driver.so"
 
 
-def bench(box, *arguments):
-    return box.run(REPOSITORY / "scripts/bench", *arguments, cached=False, env={"BUILD_DIR": BUILD})
+def bench(box, *arguments, status=0):
+    script = REPOSITORY / "scripts/bench"
+    return box.run(script, *arguments, cached=False, env={"BUILD_DIR": BUILD}, status=status)
 
 
 def test_a_run_measures_each_cell_that_was_asked_for(box):
     rows = ["headers20", "idle", "idle-shim", "idle-run"]
-    driver = SUPPORT / "libfake_driver.so"
-    run = bench(box, "--driver", driver, "--rows", ",".join(rows), "--repeats=2", "--json=out.json")
+    run = bench(box, FAKE, "--rows", ",".join(rows), "--repeats=2", "--json=out.json")
     (results,) = json.loads((box.work / "out.json").read_text())["drivers"]
     assert (list(results["figures"]), results["left_out"]) == (rows, {})
     assert len(results["figures"]["headers20"]) == 8
     assert results["figures"]["idle-shim"]["disk+driver"]["ms"]["runs"] > 2
     assert all(verdict["target"] in run.stdout for verdict in results["targets"])
     assert len(results["targets"]) == 6
+
+
+def test_a_row_that_fails_fails_the_run_and_the_other_figures_are_kept(box):
+    choices = ["--rows=opencv,idle", "--columns=driver", "--repeats=1", "--python=/bin/false"]
+    run = bench(box, FAKE, *choices, "--json=out.json", status=1)
+    assert "could not measure opencv" in run.stderr
+    (results,) = json.loads((box.work / "out.json").read_text())["drivers"]
+    assert (list(results["figures"]), list(results["left_out"])) == (["idle"], ["opencv"])
 
 
 def test_the_manuals_tables_and_chart_are_made_from_its_figures(box):
