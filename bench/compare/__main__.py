@@ -35,6 +35,29 @@ def count(text: str) -> int:
     return int(text)
 
 
+def output_file(text: str) -> Path:
+    path = Path(text)
+    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise argparse.ArgumentTypeError(f"cannot write the file {text!r}")
+    return path
+
+
+def marked_page(text: str) -> Path:
+    path = output_file(text)
+    if not path.exists() or "<!-- begin " not in path.read_text():
+        raise argparse.ArgumentTypeError(f"{text!r} is no page with a mark <!-- begin DRIVER -->")
+    return path
+
+
+def earlier_results(text: str) -> list[Results]:
+    try:
+        return [Results.from_json(data) for data in json.loads(Path(text).read_text())["drivers"]]
+    except OSError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
+    except (ValueError, KeyError, TypeError) as error:
+        raise argparse.ArgumentTypeError(f"{text!r} was not written by --json") from error
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     add = parser.add_argument
@@ -57,15 +80,20 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--load",
         action="append",
-        type=Path,
+        type=earlier_results,
         default=[],
         metavar="FILE",
         help="start from an earlier run's JSON, and measure only a --driver that is given",
     )
-    add("--json", type=Path, metavar="FILE", help="write all figures and verdicts as JSON")
-    add("--chart", type=Path, metavar="FILE", help="draw the GEMM row as SVG")
-    add("--page", type=Path, metavar="FILE", help="renew the tables in this Markdown page")
-    return parser.parse_args()
+    add("--json", type=output_file, metavar="FILE", help="write all figures and verdicts as JSON")
+    add("--chart", type=output_file, metavar="FILE", help="draw the GEMM row as SVG")
+    add("--page", type=marked_page, metavar="FILE", help="renew the tables in this Markdown page")
+    arguments = parser.parse_args()
+    if not any(name in ROWS[row].columns for row in arguments.rows for name in arguments.columns):
+        parser.error("none of these rows has any of these columns")
+    if arguments.chart and not arguments.load and "gemm" not in arguments.rows:
+        parser.error("the chart needs the row gemm")
+    return arguments
 
 
 def measure(arguments: argparse.Namespace, drivers: list[str]) -> list[Results]:
@@ -84,11 +112,7 @@ def measure(arguments: argparse.Namespace, drivers: list[str]) -> list[Results]:
 
 def main() -> None:
     arguments = parse_arguments()
-    loaded = [
-        Results.from_json(data)
-        for path in arguments.load
-        for data in json.loads(path.read_text())["drivers"]
-    ]
+    loaded = [results for run in arguments.load for results in run]
     drivers = arguments.driver or ([] if loaded else ["/etc/OpenCL/vendors/pocl.icd"])
     measured = measure(arguments, drivers)
     renewed = {report.name_of(results) for results in measured}

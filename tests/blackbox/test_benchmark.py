@@ -35,6 +35,23 @@ def test_a_row_that_fails_fails_the_run_and_the_other_figures_are_kept(box):
     assert (list(results["figures"]), list(results["left_out"])) == (["idle"], ["opencv"])
 
 
+@pytest.mark.parametrize(
+    ("argument", "message"),
+    [
+        ("--json=missing/out.json", "cannot write"),
+        ("--chart=chart.svg", "needs the row gemm"),
+        ("--page=kernel.cl", "no page with a mark"),
+        ("--load=other.json", "not written by --json"),
+        ("--columns=floor", "none of these rows"),
+    ],
+)
+def test_a_mistaken_argument_is_refused_before_anything_is_measured(box, argument, message):
+    box.write("other.json", "{}")
+    run = bench(box, FAKE, "--rows=idle", "--repeats=1", argument, status=2)
+    assert message in run.stderr
+    assert run.stdout == ""
+
+
 def test_the_manuals_tables_and_chart_are_made_from_its_figures(box):
     page = box.write("page.md", (DOCS / "performance.md").read_text())
     bench(box, "--load", DOCS / "performance.json", "--page", page, "--chart", "chart.svg")
