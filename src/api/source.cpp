@@ -10,6 +10,8 @@ namespace clkiln::api {
 namespace {
 
 constexpr std::string_view kUnnamedPart = "source";
+/// NVIDIA's log takes no notice of #line: it counts through the whole text, under this name.
+constexpr std::string_view kWholeText = "<kernel>";
 constexpr std::size_t kMaxOffendingLines = 20;
 
 /// What a compiler takes only at the edges of a whole source: a byte order mark, and final NULs.
@@ -103,6 +105,16 @@ std::string Source::text() const {
   return all;
 }
 
+Source::Line Source::line_in_whole(std::size_t number) const {
+  for (const Part& part : parts_) {
+    // `text` puts one line before each part, and one after it.
+    const auto own = static_cast<std::size_t>(std::ranges::count(part.text, '\n')) + 1;
+    if (number <= own + 2) return {number > 1 ? &part : nullptr, number - 1};
+    number -= own + 2;
+  }
+  return {};
+}
+
 const Part* Source::part_named(std::string_view before,
                                const std::set<std::string>& headers) const {
   if (verbatim_) {  // The driver made up a name for it, so it is any file that is not a header.
@@ -123,16 +135,21 @@ const Part* Source::part_named(std::string_view before,
 
 std::string Source::offending_lines(std::string_view log,
                                     const std::set<std::string>& headers) const {
-  std::set<std::pair<const Part*, std::size_t>> seen;
+  std::set<Line> seen;
   std::string lines;
   for (const std::string_view message : base::split(log, "\n")) {
     if (seen.size() == kMaxOffendingLines) break;
     const auto location = base::contains(message, "error:") ? location_in(message) : std::nullopt;
-    const Part* part = location ? part_named(location->before, headers) : nullptr;
-    if (!location || part == nullptr || !seen.emplace(part, location->line).second) continue;
-    if (base::contains(part->text, "#line")) continue;  // It numbers its lines its own way.
-    if (const auto line = line_of(part->text, location->line)) {
-      lines += base::concat(part->name, ":", std::to_string(location->line), ": ", *line, "\n");
+    if (!location) continue;
+    const Part* named = part_named(location->before, headers);
+    if (named != nullptr && base::contains(named->text, "#line"))
+      continue;  // It has its own numbers.
+    const bool is_of_whole = named == nullptr && !verbatim_ && location->before == kWholeText;
+    const auto [part, number] =
+        is_of_whole ? line_in_whole(location->line) : Line{named, location->line};
+    if (part == nullptr || !seen.emplace(part, number).second) continue;
+    if (const auto line = line_of(part->text, number)) {
+      lines += base::concat(part->name, ":", std::to_string(number), ": ", *line, "\n");
     }
   }
   return lines;

@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace clkiln::api {
@@ -37,6 +38,10 @@ class Source {
   bool operator==(const Source&) const = default;
 
  private:
+  /// A line of a part, counted from 1. The part is null for a line of no part.
+  using Line = std::pair<const Part*, std::size_t>;
+
+  [[nodiscard]] Line line_in_whole(std::size_t number) const;
   [[nodiscard]] const Part* part_named(std::string_view before,
                                        const std::set<std::string>& headers) const;
 

@@ -67,6 +67,18 @@ TEST_F(Errors, TheOffendingLineIsTakenFromTheRightPart) {
             "a b.cl:2: ab2\nb.cl:1: b1\n");
 }
 
+TEST_F(Errors, TheOffendingLineIsFoundWhereTheDriverCountsThroughAllParts) {
+  const auto writer = [](clkiln::Source& source) {
+    source.add("a.cl", "a1\na2").add("b.cl", "b1\r\nb2\r\n").add("c.cl", "c1");
+  };
+  std::string log;
+  for (const int line : {1, 2, 3, 4, 5, 7, 10, 11, 12, 13}) {
+    log += "<kernel>:" + std::to_string(line) + ":1: error: x\n";
+  }
+  EXPECT_EQ(lines_for(log, clkiln::Request{.name = "a"}, writer),
+            "a.cl:1: a1\na.cl:2: a2\nb.cl:2: b2\nc.cl:1: c1\n");
+}
+
 TEST_F(Errors, AnErrorInAnIncludedFileIsNotBlamedOnTheSource) {
   write("inner.h", "// inner\n");
   const std::string source = "#include \"" + path("inner.h").string() + "\"\n";
