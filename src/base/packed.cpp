@@ -28,12 +28,11 @@ std::unique_ptr<ZSTD_DCtx, KeepDecoder> take_decoder() {
 
 }  // namespace
 
-Packed::Packed(std::string_view plain) : size_(plain.size()) {
+Packed::Packed(std::string_view plain, Aim aim) : size_(plain.size()) {
   if (plain.empty()) return;
-  constexpr int kLevel = 1;  // The application waits for this on a miss.
   std::string frame(ZSTD_compressBound(plain.size()), '\0');
   const std::size_t size =
-      ZSTD_compress(frame.data(), frame.size(), plain.data(), plain.size(), kLevel);
+      ZSTD_compress(frame.data(), frame.size(), plain.data(), plain.size(), static_cast<int>(aim));
   if (ZSTD_isError(size) != 0) {
     throw std::runtime_error(concat("cannot compress: ", ZSTD_getErrorName(size)));
   }

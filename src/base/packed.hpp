@@ -12,8 +12,12 @@ namespace clkiln::base {
 /// Bytes that stay compressed until they are needed.
 class Packed {
  public:
+  /// The values are zstd's levels, low because an application waits for them on a miss. Without
+  /// entropy coding a binary is a twentieth to a sixth larger, and unpacks up to a third sooner.
+  enum class Aim { kSpeed = -1, kSize = 1 };
+
   Packed() = default;
-  explicit Packed(std::string_view plain);
+  explicit Packed(std::string_view plain, Aim aim = Aim::kSpeed);
 
   /// Copies nothing: `owner` holds the reader's bytes, or else they must outlive the result. Throws
   /// FormatError if they would unpack to more than `limit`.

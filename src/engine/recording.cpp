@@ -60,7 +60,7 @@ std::string encode_recording(const Recording& recording) {
     throw std::length_error("the program is too large to record");
   }
   base::Writer body;
-  base::Packed(content.bytes()).write(body);
+  base::Packed(content.bytes(), base::Packed::Aim::kSize).write(body);
   return base::seal(kRecordingFormat, body.bytes());
 }
 

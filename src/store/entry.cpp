@@ -64,7 +64,8 @@ void decode_facts(std::string_view bytes, Entry& entry) {
 }  // namespace
 
 std::string encode_entry(const Entry& entry) {
-  const base::Packed facts(encode_facts(entry));
+  // A signature is passed on only if these come out as they did on the host that signed.
+  const base::Packed facts(encode_facts(entry), base::Packed::Aim::kSize);
   if (facts.size() + entry.binary.size() + entry.machine_code.size() > kMaxEntrySize) {
     throw std::length_error("the binary is larger than an entry may be");
   }
