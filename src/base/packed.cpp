@@ -2,28 +2,29 @@
 
 #include <zstd.h>
 
-#include <atomic>
-#include <memory>
 #include <new>
 
 #include "base/heap.hpp"
+#include "base/spare.hpp"
 #include "base/text.hpp"
 
 namespace clkiln::base {
 namespace {
 
-/// One decoder is kept for the next use, since a new one touches new pages.
-std::atomic<ZSTD_DCtx*> spare_decoder = nullptr;
-
-struct KeepDecoder {
-  void operator()(ZSTD_DCtx* decoder) const { ZSTD_freeDCtx(spare_decoder.exchange(decoder)); }
+struct FreeDecoder {
+  void operator()(ZSTD_DCtx* decoder) const { ZSTD_freeDCtx(decoder); }
 };
 
-std::unique_ptr<ZSTD_DCtx, KeepDecoder> take_decoder() {
-  ZSTD_DCtx* decoder = spare_decoder.exchange(nullptr);
-  if (decoder == nullptr) decoder = ZSTD_createDCtx();
-  if (decoder == nullptr) throw std::bad_alloc();
-  return std::unique_ptr<ZSTD_DCtx, KeepDecoder>(decoder);
+Spare<ZSTD_DCtx, FreeDecoder> spare_decoder;
+
+std::size_t decompress(std::string_view frame, std::string& plain) {
+  auto decoder = spare_decoder.take();
+  if (!decoder) decoder.reset(ZSTD_createDCtx());
+  if (!decoder) throw std::bad_alloc();
+  const std::size_t size =
+      ZSTD_decompressDCtx(decoder.get(), plain.data(), plain.size(), frame.data(), frame.size());
+  spare_decoder.keep(std::move(decoder));
+  return size;
 }
 
 }  // namespace
@@ -55,14 +56,12 @@ void Packed::write(Writer& writer) const {
   writer.number(size_).text(packed_);
 }
 
-std::string Packed::unpack() const {
+std::string Packed::unpack(std::string room) const {
   if (empty()) return {};
   if (ZSTD_getFrameContentSize(packed_.data(), packed_.size()) == size_) {
-    std::string plain = string_with_room(size_);
-    plain.resize(size_);
-    const std::size_t size = ZSTD_decompressDCtx(take_decoder().get(), plain.data(), size_,
-                                                 packed_.data(), packed_.size());
-    if (size == size_) return plain;
+    if (room.capacity() < size_) room = string_with_room(size_);
+    room.resize(size_);
+    if (decompress(packed_, room) == size_) return room;
   }
   throw FormatError("it does not unpack");
 }

@@ -1,7 +1,16 @@
 #include "engine/compile.hpp"
 
+#include <utility>
+
+#include "base/spare.hpp"
+
 namespace clkiln::engine {
 namespace {
+
+/// Giving a binary's pages back to the system, and getting new ones, is a sixth of clkiln's own
+/// time in a hit.
+base::Spare<std::string> spare_room;
+constexpr std::size_t kLargestSpareRoom = 1 << 20;
 
 /// A NUL must follow `text`: to the driver, a size of 0 means "up to the NUL".
 cl::Built create_from_source(const cl::Dispatch& cl, cl_context context, std::string_view text) {
@@ -73,10 +82,13 @@ cl_int compile_into(const cl::Dispatch& cl, cl_context context, cl_program progr
 
 cl::Built load(const cl::Dispatch& cl, cl_context context, std::span<const cl_device_id> devices,
                std::span<const store::EntryPtr> entries, const key::Recipe& recipe, Code code) {
+  auto room = spare_room.take();
+  if (!room) room = std::make_unique<std::string>();
   std::vector<std::string> binaries;
   try {
     for (const store::EntryPtr& entry : entries) {
-      binaries.push_back((code == Code::kBinary ? entry->binary : entry->machine_code).unpack());
+      const base::Packed& packed = code == Code::kBinary ? entry->binary : entry->machine_code;
+      binaries.push_back(packed.unpack(std::exchange(*room, {})));
     }
   } catch (const base::FormatError&) {
     return {CL_INVALID_BINARY};
@@ -86,6 +98,8 @@ cl::Built load(const cl::Dispatch& cl, cl_context context, std::span<const cl_de
     // With the options again: some act only when the last code is generated.
     built.status = cl::build(cl, built.program.get(), devices, recipe.options);
   }
+  if (binaries.back().capacity() <= kLargestSpareRoom) *room = std::move(binaries.back());
+  spare_room.keep(std::move(room));
   return built;
 }
 
