@@ -67,7 +67,7 @@ ROWS = {
         Row("clblast", "CLBlast, whole run", "run", RUN_COLUMNS),
         Row("opencv", "OpenCV, whole run", "run", (*RUN_COLUMNS, "own", "own+driver")),
         Row("pyopencl", "PyOpenCL, whole run", "run", (*RUN_COLUMNS, "own", "own+driver")),
-        Row("steady", "one GEMM call, all built", "other", ("driver", "disk+driver")),
+        Row("steady", "one GEMM call, all built", "other", ("driver", "disk+driver"), "layer", 2),
         Row("idle", "start, build nothing", "idle", ("driver", "disk+driver"), "layer", 5),
         Row("idle-shim", "the same, with the shim", "idle", ("disk+driver",), "shim", 5),
         Row("idle-run", "the same, in `clkiln run`", "idle", ("disk+driver",), "run", 5),
