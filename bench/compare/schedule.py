@@ -74,8 +74,7 @@ def measure_all(rig: Rig, plan: Plan) -> Results:
             for row, column in plan.cells()
             for _ in range(runs_now(row, column, samples[row.name, column.name], is_slow_turn))
         ]
-        random.Random(turn).shuffle(cells)
-        for cell in cells:
+        for cell in shuffled(cells, random.Random(turn)):
             attempt(take_sample, *cell)
         loads.append(os.getloadavg()[0])
 
@@ -87,6 +86,16 @@ def measure_all(rig: Rig, plan: Plan) -> Results:
                 quantity: Figure.of([run[quantity] for run in runs]) for quantity in runs[0]
             }
     return results
+
+
+def shuffled(cells: list[tuple[Row, Column]], chance: random.Random) -> list[tuple[Row, Column]]:
+    """Cells that are compared stay together, since a shared host's speed drifts within seconds."""
+    places: dict[str, float] = defaultdict(chance.random)
+
+    def place(row: Row) -> tuple[float, float]:
+        return places["idle" if row.kind == "idle" else row.name], chance.random()
+
+    return sorted(cells, key=lambda cell: place(cell[0]))
 
 
 def runs_now(row: Row, column: Column, runs: list[dict[str, float]], is_slow_turn: bool) -> int:

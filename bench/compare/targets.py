@@ -42,9 +42,11 @@ def first_launch(results: Results) -> Verdict:
 
 def own_time_in_hit(results: Results, *, full: bool) -> Verdict:
     column, state = ("disk+driver", ", driver's cache full") if full else ("disk", "")
-    own, hit = (results.get("gemm", column, name).median for name in ("own_ms", "ms"))
+    own, hit = (results.get("gemm", column, name) for name in ("own_ms", "ms"))
     target = f"Own time in a GEMM hit{state}: at most 15% + 0.5 ms"
-    return at_most(target, f"{own:.2f} of {hit:.2f} ms", own, 0.15 * hit + 0.5)
+    limit = 0.15 * hit.median + 0.5
+    measured = f"{own.median:.2f} of {hit.median:.2f} ms; limit {limit:.2f}"
+    return at_most(target, measured, own.median, limit, own.spread)
 
 
 def own_time_in_miss(results: Results) -> Verdict:
@@ -82,7 +84,8 @@ def idle(results: Results, *, row: Row, quantity: str, unit: str, scale: float) 
 
 
 def launch(results: Results) -> Verdict:
-    on, off = (results.get("small", column, "launch_us") for column in ("disk+driver", "driver"))
+    """Against the floor: a launch just after a compile differs with no cache at all."""
+    on, off = (results.get("small", column, "launch_us") for column in ("disk", "floor"))
     return no_slower("A kernel launch: no slower", on, off, "µs")
 
 
