@@ -2,6 +2,7 @@ find_package(OpenCL REQUIRED)
 
 clkiln_part(api USES clkiln_engine)
 target_include_directories(clkiln_api PUBLIC "${PROJECT_SOURCE_DIR}/include")
+target_compile_options(clkiln_api PRIVATE $<$<CONFIG:Release>:-O3>) # A hit in memory is hot code.
 
 # The shared library has its own copy of the C++ runtime and exports C alone, so a C application
 # loads no libstdc++, and a C++ one may use whichever it likes.
