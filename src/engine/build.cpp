@@ -61,11 +61,13 @@ void Build::make_keys() {
     }
     const auto twin = std::ranges::find_if(
         targets_, [&](const Target& target) { return target.identity->facts == identity.facts; });
-    const Target& target = twin != targets_.end()
-                               ? *twin
-                               : targets_.emplace_back(Target{job_.devices[i], identities[i],
-                                                              key::key_of(*recipe_, identity)});
-    device_keys_.push_back(target.key.digest);
+    if (twin != targets_.end()) {
+      device_keys_.push_back(twin->key.digest);
+      continue;
+    }
+    key::Key key = key::key_of(*recipe_, identity);
+    device_keys_.push_back(key.digest);
+    targets_.push_back({job_.devices[i], identities[i], std::move(key)});
   }
   // Leases are always taken in this order, so no two builds can wait for each other.
   std::ranges::sort(targets_, {}, [](const Target& target) { return target.key.digest; });
