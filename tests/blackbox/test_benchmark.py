@@ -5,8 +5,6 @@ import json
 import pytest
 from harness import BUILD, REPOSITORY, SUPPORT
 
-pytestmark = pytest.mark.quick
-
 DOCS = REPOSITORY / "docs"
 FAKE = f"--driver={SUPPORT}/libfake_driver.so"
 

@@ -8,7 +8,7 @@ import signal
 import time
 
 import pytest
-from harness import CLKILN, POSE_AS_POCL, PROBE, kernel
+from harness import CLKILN, POSE_AS_POCL, PROBE, kernel, wait_until
 from harness.faults import (
     KILL,
     application,
@@ -183,6 +183,7 @@ def test_cache_that_is_deleted_in_mid_run_starts_again(box, stage):
     box.cache.rename(box.root / "gone")
     gate.open()
     assert run.finish().reports == box.probe(cached=False).reports
+    wait_until(box.entries, "the capture")  # Its task went with the cache, so `run` did not wait.
     assert box.probe().compiles == 0
     assert box.cache.stat().st_mode & 0o777 == 0o700
 

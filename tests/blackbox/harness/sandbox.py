@@ -121,7 +121,7 @@ class Sandbox:
 
     def entries(self) -> list[Path]:
         """The files of the cache's entries."""
-        return sorted(self.cache.rglob("*.entry"))
+        return sorted(self.cache.glob("v1/??/*.entry"))
 
     def three_ways(self, *command: Word, **how: Any) -> tuple[Run, Run, Run]:
         """Runs a command with no cache, cold and warm, each on an empty driver cache."""
