@@ -71,18 +71,11 @@ Outcome unsupported(const cl::Dispatch& cl, const Place& place, cl_device_id dev
           .problem = problem_text(cl, view(request.name), device, why)};
 }
 
-/// Reads them as the key does. Throws key::Bypass.
-bool options_stand_alone(const std::string& options) {
-  key::Recipe recipe;
-  recipe.options = options;
-  return key::scan_includes(recipe, false).lookups.empty();
-}
-
 /// Some drivers take further options from the environment. Throws key::Bypass.
 bool variables_stand_alone(const cl::Identity& device) {
   return std::ranges::all_of(device.variables, [&](const auto& variable) {
     return !cl::is_listed(device.quirks->option_variables, variable.first) ||
-           options_stand_alone(variable.second);
+           !key::options_look_for_files(variable.second);
   });
 }
 
@@ -154,8 +147,8 @@ bool is_self_contained(const Plan& plan, engine::Engine& engine) {
     return std::ranges::all_of(plan.tasks, [&](const auto& task) {
       const Order& order = task->order();
       return key::find_directives(order.source.text()).names.empty() &&
-             options_stand_alone(order.options.value_or("") + " " +
-                                 engine.settings().build_options) &&
+             !key::options_look_for_files(order.options.value_or("") + " " +
+                                          engine.settings().build_options) &&
              std::ranges::all_of(order.devices, [&](cl_device_id device) {
                return variables_stand_alone(*engine.identities().of(device));
              });

@@ -178,6 +178,12 @@ Includes scan_includes(const Recipe& recipe, bool keep_content) {
   }
 }
 
+bool options_look_for_files(const std::string& options) {
+  Recipe options_alone;
+  options_alone.options = options;
+  return !scan_includes(options_alone, false).lookups.empty();
+}
+
 bool includes_unchanged(const Recipe& recipe) {
   if (recipe.includes.lookups.empty()) return true;
   try {

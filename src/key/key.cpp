@@ -99,10 +99,7 @@ bool probes_files(const Recipe& recipe) {
 
 /// Options in a driver's variables are in the key, but are not scanned as the recipe's are.
 void check_option_variable(const std::string& name, const std::string& value) {
-  Recipe options_alone;
-  options_alone.options = value;
-  const Includes includes = scan_includes(options_alone, false);
-  if (!include_operands(value).empty() || !includes.lookups.empty()) {
+  if (options_look_for_files(value) || !include_operands(value).empty()) {
     throw Bypass(reasons::kDriverEnvironment, name + " adds to the include path");
   }
 }
