@@ -16,8 +16,7 @@ constexpr std::size_t kMaxOffendingLines = 20;
 
 /// What a compiler takes only at the edges of a whole source: a byte order mark, and final NULs.
 std::string_view without_edges(std::string_view text) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  text.remove_prefix(base::byte_order_mark_size(text));
   while (text.ends_with('\0')) text.remove_suffix(1);
   return text;
 }

@@ -110,7 +110,7 @@ std::vector<SettingLine> parse_settings_file(std::string_view text) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
     return {{"", "", 1, "the file is UTF-16; save it as UTF-8"}};
   }
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  text.remove_prefix(byte_order_mark_size(text));
   std::vector<SettingLine> lines;
   if (!add_toml(text, 0, lines)) add_line_by_line(text, lines);
   std::ranges::stable_sort(lines, {}, &SettingLine::line);

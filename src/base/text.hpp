@@ -28,6 +28,12 @@ inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
+/// Of the UTF-8 byte order mark that `text` starts with; 0 if it has none.
+inline std::size_t byte_order_mark_size(std::string_view text) {
+  constexpr std::string_view kMark = "\xEF\xBB\xBF";
+  return text.starts_with(kMark) ? kMark.size() : 0;
+}
+
 /// `text` on one line, with control characters spelt out, so that it cannot steer a terminal or
 /// forge a line of a log.
 std::string printable(std::string_view text);

@@ -65,8 +65,7 @@ std::string move_include_folders(std::string options, const std::string& root) {
 
 /// Where the name starts in a line that is plainly `#include "/...` or `#include </...`.
 std::size_t absolute_name_in(std::string_view line) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  std::size_t at = line.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
+  std::size_t at = base::byte_order_mark_size(line);
   for (const std::string_view token : {"#", "include", ""}) {
     at = line.find_first_not_of(" \t", at);
     if (at == kNotFound || !line.substr(at).starts_with(token)) return kNotFound;

@@ -31,12 +31,11 @@ struct KeyLine {
 
 /// The lines that are neither blank nor comments. Words after the key are a comment too.
 std::vector<KeyLine> key_lines(std::string_view text) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   std::vector<KeyLine> lines;
   for (std::size_t number = 1; !text.empty(); ++number) {
     std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(text.size(), line.size() + 1));
-    if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+    line.remove_prefix(base::byte_order_mark_size(line));
     const std::vector<std::string_view> words = base::split(line, " \t\r");
     if (words.empty() || words[0].starts_with('#')) continue;
     lines.push_back({number, base::lower(words[0]),

@@ -15,7 +15,7 @@ namespace {
 
 /// Where each line starts, after a byte order mark, and last where the text ends.
 std::vector<std::size_t> line_starts(std::string_view text) {
-  std::vector<std::size_t> starts = {text.starts_with("\xef\xbb\xbf") ? 3U : 0U};
+  std::vector<std::size_t> starts = {base::byte_order_mark_size(text)};
   for (std::size_t i = starts.front(); i < text.size(); ++i) {
     const bool ends_line = text[i] == '\n' || (text[i] == '\r' && text.substr(i, 2) != "\r\n");
     if (ends_line || i + 1 == text.size()) starts.push_back(i + 1);
