@@ -49,6 +49,12 @@ def marked_page(text: str) -> Path:
     return path
 
 
+def installation(text: str) -> Path:
+    if not (Path(text) / "bin/clkiln").is_file():
+        raise argparse.ArgumentTypeError(f"{text!r} has no bin/clkiln")
+    return Path(text).resolve()
+
+
 def earlier_results(text: str) -> list[Results]:
     try:
         return [Results.from_json(data) for data in json.loads(Path(text).read_text())["drivers"]]
@@ -71,7 +77,7 @@ def parse_arguments() -> argparse.Namespace:
         "--rows",
         type=names_from(ROWS),
         default=USUAL_ROWS,
-        help=f"some of {','.join(ROWS)} (default: all but first-*)",
+        help=f"some of {','.join(ROWS)} (default: all but darktable and first-*)",
     )
     add(
         "--columns",
@@ -88,6 +94,12 @@ def parse_arguments() -> argparse.Namespace:
     )
     add("--darktable", type=Path, metavar="FOLDER", help="its kernels, with programs.conf")
     add(
+        "--release",
+        type=installation,
+        metavar="PREFIX",
+        help="where an earlier release is installed, for the column release",
+    )
+    add(
         "--load",
         action="append",
         type=earlier_results,
@@ -99,6 +111,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--chart", type=output_file, metavar="FILE", help="draw the GEMM row as SVG")
     add("--page", type=marked_page, metavar="FILE", help="renew the tables in this Markdown page")
     arguments = parser.parse_args()
+    if not arguments.release:
+        arguments.columns = [name for name in arguments.columns if not COLUMNS[name].release]
     if not any(name in ROWS[row].columns for row in arguments.rows for name in arguments.columns):
         parser.error("none of these rows has any of these columns")
     if arguments.chart and not arguments.load and "gemm" not in arguments.rows:
@@ -123,6 +137,7 @@ def measure(arguments: argparse.Namespace, drivers: list[str]) -> list[Results]:
                 arguments.python,
                 redis,
                 arguments.darktable,
+                arguments.release,
             )
             all_results.append(measure_all(Rig(tools, driver, folder), plan))
     return all_results

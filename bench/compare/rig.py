@@ -21,6 +21,7 @@ class Tools:
     python: str
     redis: str | None
     darktable: Path | None = None
+    release: Path | None = None
 
 
 def driver_environment(icd: str, folder: Path) -> dict[str, str]:
@@ -52,7 +53,7 @@ class Rig:
         self.plain = driver_environment(icd, folder)
         found = host.findings(host.run([self.builder, "idle"], self.plain, folder))
         self.facts = {name: found[name] for name in ("platform", "device", "version")}
-        self.activated: dict[tuple[str, bool], dict[str, str]] = {}
+        self.activated: dict[tuple[Path, str, bool], dict[str, str]] = {}
         self.remote: dict[str, str] = {}
         if tools.redis:
             key = folder / "key"
@@ -64,18 +65,23 @@ class Rig:
             }
         self.results: dict[str, str | None] = {}
 
+    def _clkiln_of(self, column: Column) -> Path:
+        release = self.tools.release
+        return release / "bin/clkiln" if release and column.release else self.clkiln
+
     def _base_environment(self, row: Row, column: Column) -> dict[str, str]:
         """With clkiln, it is that of a job script that has evaluated `clkiln env`."""
         is_timed = row.kind != "idle"
         env = self.plain | ({"OPENCL_LAYERS": str(self.stopwatch)} if is_timed else {})
         if column.clkiln in {None, "first"} or row.way == "run":
             return env
-        if (row.way, is_timed) not in self.activated:
+        clkiln = self._clkiln_of(column)
+        if (clkiln, row.way, is_timed) not in self.activated:
             script = 'eval "$("$0" env --via "$1")" && exec env -0'
-            listing = host.run(["sh", "-c", script, self.clkiln, row.way], env, self.folder)
+            listing = host.run(["sh", "-c", script, clkiln, row.way], env, self.folder)
             pairs = (item.split("=", 1) for item in listing.split("\0") if item)
-            self.activated[row.way, is_timed] = dict(pairs)
-        return self.activated[row.way, is_timed]
+            self.activated[clkiln, row.way, is_timed] = dict(pairs)
+        return self.activated[clkiln, row.way, is_timed]
 
     def prepare(self, row: Row) -> None:
         """Writes the row's program."""
@@ -87,7 +93,7 @@ class Rig:
         elif row.name.startswith("headers"):
             count = int(row.name.removeprefix("headers"))
             source.write_text(programs.with_headers(count, home / "include"))
-        elif row.name.startswith("first-darktable") and self.tools.darktable:
+        elif "darktable" in row.name and self.tools.darktable:
             shutil.copytree(self.tools.darktable, home, dirs_exist_ok=True)
         elif row.name.startswith("gemm"):
             with self._environment(row, COLUMNS["none"]) as env:
@@ -102,9 +108,11 @@ class Rig:
         """
         home = self.folder / row.name
         if column.name != "disk":
-            if column.driver_cache or (column.own_cache and row.kind == "run"):
+            if column.driver_cache or column.release or (column.own_cache and row.kind == "run"):
                 with self._environment(row, column) as env:
                     host.run(self._command(row, column), env, home)
+                    if column.release:
+                        host.run([self._clkiln_of(column), "flush"], env, home)
             return
         with self._environment(row, column) as env:
             host.run(self._command(row, column), env | self.remote, home)
@@ -136,6 +144,8 @@ class Rig:
             sample["ms"] = sample.pop("done_at") - start
         if row.kind == "first":
             sample |= {"ms": whole_ms, "cpu_ms": host.children_cpu_ms() - cpu_before}
+        if row.kind == "many":
+            sample["ms"] = sample.pop("builds_ms")
         driver_ms = sample.pop("driver_ms", 0)
         if row.kind == "build" and column.clkiln:
             sample["own_ms"] = sample["ms"] - driver_ms
@@ -145,7 +155,7 @@ class Rig:
         start: list[str | Path] = []
         if column.clkiln == "first":
             start = [self.clkiln, "run", "--wait", "--"]
-        if row.name.startswith("first-darktable"):
+        if "darktable" in row.name:
             files = programs.darktable(self.folder / row.name)
             if row.name == "first-darktable8":
                 start = ["taskset", "-c", str(min(os.sched_getaffinity(0))), *start]
@@ -159,7 +169,7 @@ class Rig:
         return [*start, *commands[row.name]]
 
     def _command(self, row: Row, column: Column) -> list[str | Path]:
-        if row.kind == "first":
+        if row.kind in {"first", "many"}:
             return self._first_command(row, column)
         if row.kind == "build":
             options = "-cl-std=CL1.1" if row.name.startswith("gemm") else "-I include"
@@ -186,11 +196,12 @@ class Rig:
         empty = Path(tempfile.mkdtemp(dir=home))
         driver_cache = (kept if column.driver_cache else empty) / "driver"
         driver_cache.mkdir(parents=True, exist_ok=True)
+        cache = kept if column.release else home if column.clkiln == "disk" else empty
         env = self._base_environment(row, column) | {
             "POCL_CACHE_DIR": str(driver_cache),
             "CUDA_CACHE_PATH": str(driver_cache),
             "MESA_SHADER_CACHE_DIR": str(driver_cache),
-            "CLKILN_DIR": str((home if column.clkiln == "disk" else empty) / "clkiln"),
+            "CLKILN_DIR": str(cache / "clkiln"),
             # PyOpenCL keeps generated Python here, beside its binaries: every column has that.
             "XDG_CACHE_HOME": str((kept if column.own_cache else home) / "own"),
             "BENCH_OWN_CACHE": str(int(column.own_cache)),

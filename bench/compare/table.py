@@ -15,6 +15,8 @@ class Column:
     own_cache: bool = False
     clkiln: Literal["cold", "first", "disk", "redis"] | None = None
     floor: bool = False
+    # Whether clkiln is the earlier release that `--release` names.
+    release: bool = False
 
     @property
     def compiles(self) -> bool:
@@ -34,11 +36,13 @@ COLUMNS = {
         Column("disk", "clkiln disk", clkiln="disk"),
         Column("disk+driver", "clkiln + driver's", clkiln="disk", driver_cache=True),
         Column("redis", "clkiln Redis", clkiln="redis"),
+        Column("release", "earlier release", clkiln="disk", release=True),
         Column("floor", "floor", floor=True),
     )
 }
 
 BUILD_COLUMNS = ("none", "driver", "own", "cold", "disk", "disk+driver", "redis", "floor")
+GEMM_COLUMNS = (*BUILD_COLUMNS, "release")
 FIRST_COLUMNS = ("none", "driver", "first", "disk")
 RUN_COLUMNS = ("none", "driver", "cold", "disk", "disk+driver", "redis")
 
@@ -49,7 +53,7 @@ class Row:
 
     name: str
     title: str
-    kind: Literal["build", "run", "idle", "first", "other"]
+    kind: Literal["build", "run", "idle", "first", "many", "other"]
     columns: tuple[str, ...]
     # How the application comes to be cached: by `clkiln env --via WAY`, or by `clkiln run`.
     way: Literal["layer", "shim", "run"] = "layer"
@@ -61,7 +65,7 @@ ROWS = {
     row.name: row
     for row in (
         Row("small", "small kernel", "build", BUILD_COLUMNS),
-        Row("gemm", "GEMM program", "build", BUILD_COLUMNS, runs_per_round=2),
+        Row("gemm", "GEMM program", "build", GEMM_COLUMNS, runs_per_round=2),
         Row("gemm-second", "GEMM as a second build", "build", ("disk", "redis")),
         Row("gemm10", "ten times GEMM", "build", BUILD_COLUMNS),
         Row("headers20", "20 headers", "build", BUILD_COLUMNS),
@@ -73,6 +77,7 @@ ROWS = {
         Row("idle", "start, build nothing", "idle", ("driver", "disk+driver"), "layer", 5),
         Row("idle-shim", "the same, with the shim", "idle", ("disk+driver",), "shim", 5),
         Row("idle-run", "the same, in `clkiln run`", "idle", ("disk+driver",), "run", 5),
+        Row("darktable", "darktable's programs", "many", ("driver", "disk", "release")),
         Row("first-darktable", "darktable's programs", "first", FIRST_COLUMNS),
         Row("first-darktable8", "its first 8, on one core", "first", FIRST_COLUMNS),
         Row("first-clblast", "CLBlast", "first", FIRST_COLUMNS),
@@ -82,7 +87,7 @@ ROWS = {
 }
 
 # The rest take minutes, or clients that scripts/setup does not install.
-USUAL_ROWS = [name for name, row in ROWS.items() if row.kind != "first"]
+USUAL_ROWS = [name for name, row in ROWS.items() if row.kind not in {"first", "many"}]
 
 
 @dataclass(frozen=True)

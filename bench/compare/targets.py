@@ -63,6 +63,11 @@ def next_run(results: Results, *, row: str) -> Verdict:
     return no_slower(target, ours, drivers, "ms")
 
 
+def as_released(results: Results, *, row: str) -> Verdict:
+    target = f"{ROWS[row].title}: a hit is as fast as the earlier release's"
+    return no_slower(target, results.get(row, "disk"), results.get(row, "release"), "ms")
+
+
 def whole_run(results: Results, *, row: str, full: bool) -> Verdict:
     ours, *rivals = ("disk+driver", "driver", "own+driver") if full else ("disk", "none", "own")
     best = min(
@@ -136,6 +141,8 @@ EVERYWHERE: list[Target] = [
     own_time_in_miss,
     partial(next_run, row="first-darktable"),
     partial(next_run, row="first-darktable8"),
+    partial(as_released, row="gemm"),
+    partial(as_released, row="darktable"),
     *(
         partial(whole_run, row=row.name, full=full)
         for row in ROWS.values()

@@ -6,6 +6,7 @@ import pytest
 from harness import BUILD, POSE_AS_POCL, REPOSITORY, SUPPORT
 
 DOCS = REPOSITORY / "docs"
+COMMAND = BUILD / "bin/clkiln"
 FAKE = f"--driver={SUPPORT}/libfake_driver.so"
 
 
@@ -45,6 +46,17 @@ def test_first_run_is_timed_with_its_wait_and_beside_no_cache(box):
     assert len(results["targets"]) == 2
 
 
+def test_an_earlier_release_is_timed_on_a_cache_of_its_own(box):
+    box.write("kernels/programs.conf", "only.cl 0\n")
+    box.write("kernels/only.cl", (box.work / "kernel.cl").read_text())
+    box.write("old/bin/clkiln", f'#!/bin/sh\necho "$1" >>{box.work}/calls\nexec {COMMAND} "$@"\n')
+    (box.work / "old/bin/clkiln").chmod(0o755)
+    choices = ["--rows=darktable", "--darktable=kernels", "--repeats=1", "--release=old"]
+    run = bench(box, FAKE, *choices)
+    assert "as fast as the earlier release's" in run.stdout
+    assert (box.work / "calls").read_text().split() == ["env", "flush"]
+
+
 def test_a_row_that_fails_fails_the_run_and_the_other_figures_are_kept(box):
     choices = ["--rows=opencv,idle", "--columns=driver", "--repeats=1", "--python=/bin/false"]
     run = bench(box, FAKE, *choices, "--json=out.json", status=1)
@@ -61,6 +73,7 @@ def test_a_row_that_fails_fails_the_run_and_the_other_figures_are_kept(box):
         ("--page=kernel.cl", "no page with a mark"),
         ("--load=other.json", "not written by --json"),
         ("--rows=first-darktable", "need --darktable"),
+        ("--release=.", "has no bin/clkiln"),
         ("--columns=floor", "none of these rows"),
     ],
 )
