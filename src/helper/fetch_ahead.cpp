@@ -17,9 +17,6 @@ constexpr std::size_t kKeysAtOnce = 48;
 /// Each new connection reads all the authorities' certificates, which costs as much as a round
 /// trip.
 constexpr std::size_t kTlsConnections = 8;
-/// No more, since the server may be slow from overload, and there may be nothing to ask it. Loading
-/// the programs that these bring covers the time to open the others.
-constexpr std::size_t kSpareConnections = 16;
 /// A run's guesses fill no more than this part of `max_size`, so wrong ones evict little.
 constexpr std::uint64_t kPartOfCache = 8;
 
@@ -41,7 +38,15 @@ std::vector<base::Digest> names_for(const base::Digest& key, const client::Outlo
 
 client::FetchReply FetchAhead::answer(const client::FetchRequest& request, remote::Fetch& fetch) {
   std::unique_lock lock(mutex_);
-  if (request.outlook && fleet_.trust.reads() && !fleet_.remotes.empty()) follow(request);
+  if (request.outlook && fleet_.trust.reads() && !fleet_.remotes.empty()) {
+    if (passes_.empty()) {
+      // The order, the entry and its supplement are asked for at once, so that the application
+      // loads its first program while the rest are on their way.
+      fleet_.remotes.front().open_first_sockets(request.wants_supplement ? 3 : 2);
+      fetch.guess_supplement();
+    }
+    follow(request);
+  }
   const auto is = [&](State state) {
     const auto known = states_.find(request.key);
     return known != states_.end() && known->second == state;
@@ -111,9 +116,8 @@ std::optional<store::Order> FetchAhead::find_order(const client::FetchRequest& r
   };
   auto here = store::read_order(disk, outlook.order, store::Disk::Use::kYes);
   if (here && std::ranges::any_of(here->programs, is_needed_now)) return here;
-  const std::size_t spares = std::min(kSpareConnections, most_connections(fleet_));
   const std::jthread connector([&](const std::stop_token& stop) {
-    fleet_.remotes.front().open_spare_sockets(spares, stop);
+    fleet_.remotes.front().open_spare_sockets(most_connections(fleet_), stop);
   });
   auto fetched = remote::fetch_order(fleet_, outlook.order);
   if (!fetched) return here;

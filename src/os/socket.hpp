@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "base/time.hpp"
 #include "os/error.hpp"
@@ -37,8 +38,9 @@ class Socket {
   /// One for the network. `address` is the system's record of a host and a port, from a library.
   static Socket for_address(std::string_view address);
   void begin_to_connect(std::string_view address) const;
-  /// The connection stands, and the other side has neither sent anything nor closed it.
-  [[nodiscard]] bool is_connected_and_silent() const;
+  /// The connection stands within `patience`, and the other side has neither sent anything nor
+  /// closed it.
+  [[nodiscard]] bool is_connected_and_silent(base::Duration patience) const;
   /// Gives a closed Socket if nobody comes in time.
   [[nodiscard]] Socket accept(base::Duration patience) const;
 
@@ -72,6 +74,9 @@ class Socket {
   Native native_ = -1;
   std::uint64_t identity_ = 0;
 };
+
+/// The system's records for a host and a port; none if the name is unknown. Nothing interrupts it.
+std::vector<std::string> addresses_of(const std::string& host, int port);
 
 /// Call it before starting threads. Linux otherwise halts them for some 10 ms each time that the
 /// process's table of descriptors has to grow.

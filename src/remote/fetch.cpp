@@ -86,10 +86,8 @@ void Fetch::weigh(Remote& remote, base::Duration waited, base::Duration saved) c
   if (asker_ == Asker::kBuild) remote.weigh(waited, saved);
 }
 
-// Not for a build, whose miss would have to wait for the answer too.
 std::future<Answer> Fetch::guess_latest_supplement(Remote& remote) const {
-  if (asker_ != Asker::kGuess || !request_.wants_supplement || !remote.address().is_web())
-    return {};
+  if (!guesses_supplement_ || !request_.wants_supplement || !remote.address().is_web()) return {};
   const base::Digest id = store::latest_supplement_id(request_.key);
   return std::async([id, &remote] { return remote.guess(id); });
 }

@@ -21,8 +21,14 @@ enum class Asker { kBuild, kGuess };
 class Fetch {
  public:
   Fetch(Fleet& fleet, client::FetchRequest request, Asker asker = Asker::kBuild)
-      : fleet_(fleet), request_(std::move(request)), asker_(asker) {}
+      : fleet_(fleet),
+        request_(std::move(request)),
+        asker_(asker),
+        guesses_supplement_(asker == Asker::kGuess) {}
 
+  /// Has a web server asked for the supplement beside the entry, as a guess does. That saves a hit
+  /// a round trip, and costs a miss a request and the wait for its answer.
+  void guess_supplement() { guesses_supplement_ = true; }
   /// Every fault of a remote is a miss. A `pipeline` to the first remote may hold its answers.
   client::FetchReply run(const Pipeline* pipeline = nullptr);
   /// From any thread: ends a wait for another host.
@@ -61,6 +67,7 @@ class Fetch {
   Fleet& fleet_;
   client::FetchRequest request_;
   Asker asker_;
+  bool guesses_supplement_;
   const Pipeline* pipeline_ = nullptr;
   client::FetchReply reply_;
   std::set<const Remote*> failed_;

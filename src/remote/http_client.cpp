@@ -42,7 +42,7 @@ struct Transfer {
                                      curl_sockaddr* to) noexcept try {
     auto& transfer = *static_cast<Transfer*>(self);
     const std::string_view address(reinterpret_cast<const char*>(&to->addr), to->addrlen);
-    os::Socket socket = transfer.spares->take(address);
+    os::Socket socket = transfer.spares->take(address, transfer.allowance.left());
     transfer.took_spare = static_cast<bool>(socket);
     if (!socket) socket = os::Socket::for_address(address);
     return socket.release();

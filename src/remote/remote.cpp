@@ -171,6 +171,14 @@ std::vector<base::Digest> Remote::names_of(const Parcel& parcel) const {
   return {parcel.key, store::latest_supplement_id(store::decode_supplement(parcel.content).key)};
 }
 
+void Remote::open_first_sockets(std::size_t count) noexcept try {
+  if (!address_.is_web()) return;
+  refuse_while_backing_off(Purpose::kGuess);
+  std::thread(&SpareSockets::open_first, spare_sockets_, address_.location, count).detach();
+} catch (const std::exception&) {
+  // The calls themselves report what is wrong.
+}
+
 void Remote::close_spare_connections() {
   constexpr std::size_t kKept = 2;
   spare_sockets_->close();

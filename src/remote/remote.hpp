@@ -41,6 +41,8 @@ class Remote {
   [[nodiscard]] bool has_pipelines() const { return address_.protocol == Protocol::kRedis; }
   /// Those under which it holds the parcel.
   [[nodiscard]] std::vector<base::Digest> names_of(const Parcel& parcel) const;
+  /// Before the first calls to a web server, which must load libcurl. It does not wait.
+  void open_first_sockets(std::size_t count) noexcept;
   /// Before many calls side by side, while a first one is under way: as in SpareSockets.
   void open_spare_sockets(std::size_t count, const std::stop_token& stop) noexcept {
     spare_sockets_->open(count, stop);

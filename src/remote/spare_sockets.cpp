@@ -2,17 +2,55 @@
 
 #include <algorithm>
 
-namespace clkiln::remote {
+#include "base/text.hpp"
+#include "os/host.hpp"
+#include "settings/url.hpp"
 
-os::Socket SpareSockets::take(std::string_view address) {
-  const std::lock_guard lock(mutex_);
+namespace clkiln::remote {
+namespace {
+
+bool names_proxy(std::string_view variable) {
+  const std::string name = base::lower(variable);
+  return name == "http_proxy" || name == "https_proxy" || name == "all_proxy";
+}
+
+os::Socket begin_connection(std::string_view address) {
+  os::Socket socket = os::Socket::for_address(address);
+  socket.begin_to_connect(address);
+  return socket;
+}
+
+}  // namespace
+
+os::Socket SpareSockets::take(std::string_view address, base::Duration patience) {
+  std::unique_lock lock(mutex_);
   address_ = address;
   found_.notify_all();
-  const auto ready = std::ranges::find_if(sockets_, &os::Socket::is_connected_and_silent);
+  if (!first_.empty() && address == first_address_) {
+    os::Socket socket = std::move(first_.front());
+    first_.pop_front();
+    lock.unlock();
+    return socket.is_connected_and_silent(patience) ? std::move(socket) : os::Socket();
+  }
+  const auto ready = std::ranges::find_if(
+      sockets_, [](const os::Socket& socket) { return socket.is_connected_and_silent({}); });
   if (ready == sockets_.end()) return {};
   os::Socket socket = std::move(*ready);
   sockets_.erase(ready);
   return socket;
+}
+
+void SpareSockets::open_first(std::string_view url, std::size_t count) noexcept try {
+  if (!os::variables_where(names_proxy).empty()) return;
+  const settings::Url parts = settings::parse_url(url);
+  const int usual_port = parts.scheme == "https" ? 443 : 80;
+  const auto addresses = os::addresses_of(parts.host, parts.port != 0 ? parts.port : usual_port);
+  const std::lock_guard lock(mutex_);
+  if (addresses.size() != 1 || !address_.empty()) return;  // libcurl may have been quicker.
+  first_address_ = addresses.front();
+  while (first_.size() < count) first_.push_back(begin_connection(first_address_));
+} catch (const std::exception&) {
+  // Each request opens its own, and reports what is wrong.
 }
 
 void SpareSockets::open(std::size_t count, const std::stop_token& stop) noexcept try {
@@ -20,18 +58,16 @@ void SpareSockets::open(std::size_t count, const std::stop_token& stop) noexcept
   std::unique_lock lock(mutex_);
   found_.wait(lock, stop, [&] { return !address_.empty(); });
   found_.wait_for(lock, stop, kNear, [] { return false; });
-  while (sockets_.size() < count && !stop.stop_requested()) {
-    os::Socket socket = os::Socket::for_address(address_);
-    socket.begin_to_connect(address_);
-    sockets_.push_back(std::move(socket));
-  }
+  while (sockets_.size() < count && !stop.stop_requested())
+    sockets_.push_back(begin_connection(address_));
 } catch (const std::exception&) {
-  // Each request opens its own, and reports what is wrong.
+  // As above.
 }
 
 void SpareSockets::close() {
   const std::lock_guard lock(mutex_);
   sockets_.clear();
+  first_.clear();
 }
 
 }  // namespace clkiln::remote

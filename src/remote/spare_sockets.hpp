@@ -1,5 +1,5 @@
 // Connections to a far web server that are opened before it is known what to ask over them, which
-// libcurl cannot do. That saves the requests a round trip.
+// libcurl cannot do. That saves the requests a round trip, or the time to load libcurl.
 #pragma once
 
 #include <condition_variable>
@@ -16,9 +16,12 @@ namespace clkiln::remote {
 /// Thread-safe. All lead to one server, or to its proxy.
 class SpareSockets {
  public:
-  /// For libcurl, which has found the server at `address`: the oldest spare one that has connected.
-  /// It is closed if there is none.
-  os::Socket take(std::string_view address);
+  /// For libcurl, which has found the server at `address`: one of the first, once it has connected,
+  /// or else the oldest spare one that has. It is closed if there is none.
+  os::Socket take(std::string_view address, base::Duration patience);
+  /// Begins to connect `count` times, for the first requests. It leaves that to libcurl if there
+  /// may be a proxy, or a choice of addresses. Nothing interrupts its name lookup.
+  void open_first(std::string_view url, std::size_t count) noexcept;
   /// Waits until the address is known, and a little longer. If the server has answered by then,
   /// the caller says `stop`; otherwise this begins to connect `count` times.
   void open(std::size_t count, const std::stop_token& stop) noexcept;
@@ -29,6 +32,8 @@ class SpareSockets {
   std::condition_variable_any found_;
   std::string address_;
   std::deque<os::Socket> sockets_;
+  std::string first_address_;
+  std::deque<os::Socket> first_;
 };
 
 }  // namespace clkiln::remote

@@ -227,7 +227,7 @@ def test_connections_for_the_rest_are_opened_while_the_order_is_on_its_way(box):
         if request.path.endswith(rest):
             wait_until(lambda: len(server.requests) > len(ALL), "the rest side by side")
 
-    spares = 16
+    spares = 48
     with web() as server:
         fleet = Fleet(box, patient(server.url()))
         writer = fleet.writer()
@@ -238,6 +238,38 @@ def test_connections_for_the_rest_are_opened_while_the_order_is_on_its_way(box):
         server.intercept = hold
         assert run_with_pause(fleet.reader(), len(ALL)).compiles == 0
         assert len(server.connections) <= spares + 2  # For the first entry and the order.
+
+
+def test_the_first_supplement_is_asked_for_beside_its_entry(box):
+    with web() as server:
+        reader = filled(box, server.url(), **POSE_AS_NVIDIA).reader()
+        server.requests.clear()
+        server.intercept = lambda _: wait_until(lambda: len(server.requests) > 2, "the other two")
+        assert reader.probe(*builds(reader, OPENING)).compiles == 0
+        assert reader.stats()["errors"] == 0
+
+
+def test_the_first_connections_are_opened_while_libcurl_loads(box):
+    os.mkfifo(slow := box.work / "libcurl.so.4")  # The helper then takes the one that git uses.
+    with web() as server:
+        reader = filled(box, server.url()).reader(LD_LIBRARY_PATH=box.work)
+        server.requests.clear()
+        before = len(server.connections)
+        run = reader.start(PROBE, *builds(reader, OPENING))
+        wait_until(lambda: len(server.connections) == before + 2, "two connections")
+        assert not server.requests
+        slow.write_text("")
+        assert run.finish().compiles == 0
+
+
+@pytest.mark.parametrize("variable", ["http_proxy", "ALL_PROXY"])
+def test_no_connection_goes_past_a_proxy(box, variable):
+    with mock(lambda connection: None) as server, mock(lambda connection: None) as proxy:
+        fleet = Fleet(box, f"http://{server.address}?timeout=300ms")
+        reader = fleet.reader(**{variable: f"http://{proxy.address}"})
+        assert reader.probe(*builds(reader, OPENING)).compiles == 1
+        assert proxy.connections
+        assert not server.connections
 
 
 def test_wrong_guesses_fill_little_of_a_small_cache(box):

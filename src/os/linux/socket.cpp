@@ -1,6 +1,7 @@
 #include "os/socket.hpp"
 
 #include <fcntl.h>
+#include <netdb.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -10,6 +11,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <memory>
 
 #include "os/linux/calls.hpp"
 
@@ -108,7 +110,8 @@ void Socket::begin_to_connect(std::string_view address) const {
   }
 }
 
-bool Socket::is_connected_and_silent() const {
+bool Socket::is_connected_and_silent(base::Duration patience) const {
+  if (!await(POLLOUT, patience)) return false;
   pollfd watched{static_cast<int>(native_), POLLIN | POLLOUT, 0};
   return poll(&watched, 1, 0) == 1 && watched.revents == POLLOUT;
 }
@@ -177,6 +180,17 @@ bool Socket::await(int event, base::Duration patience) const {
   if (ready < 0) fail("wait for", "the connection");
   if (!is_ours()) fail("use", "the connection", EBADF);
   return ready > 0;
+}
+
+std::vector<std::string> addresses_of(const std::string& host, int port) {
+  const addrinfo wanted{.ai_socktype = SOCK_STREAM};
+  addrinfo* first = nullptr;
+  if (getaddrinfo(host.c_str(), std::to_string(port).c_str(), &wanted, &first) != 0) return {};
+  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(first, &freeaddrinfo);
+  std::vector<std::string> addresses;
+  for (const addrinfo* each = first; each != nullptr; each = each->ai_next)
+    addresses.emplace_back(reinterpret_cast<const char*>(each->ai_addr), each->ai_addrlen);
+  return addresses;
 }
 
 void make_room_for_connections() {
