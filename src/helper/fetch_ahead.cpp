@@ -17,6 +17,9 @@ constexpr std::size_t kKeysAtOnce = 48;
 /// Each new connection reads all the authorities' certificates, which costs as much as a round
 /// trip.
 constexpr std::size_t kTlsConnections = 8;
+/// Enough for a web server that is near, and few enough for one that listens with a backlog of
+/// five.
+constexpr std::size_t kFewestConnections = 4;
 /// A run's guesses fill no more than this part of `max_size`, so wrong ones evict little.
 constexpr std::uint64_t kPartOfCache = 8;
 
@@ -92,8 +95,14 @@ void FetchAhead::run(Pass& pass, const std::stop_token& stop) noexcept {
     // The application's other processes, as in an MPI job, would only repeat the work.
     const os::FileLock alone(
         store_.folder.lock_path("fetch-ahead-" + base::to_hex(pass.first.outlook->id())));
-    const auto order = alone.may_proceed() ? find_order(pass.first) : std::nullopt;
+    const auto order = alone.may_proceed() ? find_order(pass) : std::nullopt;
     const auto all = order ? keys_to_fetch(pass, *order) : std::vector<base::Digest>();
+    if (pass.connections == 0) {
+      // The order was on disk, so nothing has shown how far the server is.
+      const bool is_web = fleet_.remotes.front().address().is_web();
+      pass.connections = is_web ? kFewestConnections : most_connections(fleet_);
+      if (is_web && all.size() > kFewestConnections) fetch_order_and_connect(pass);
+    }
     for (std::span rest(all); !rest.empty() && !pass.is_over && os::is_running(pass.first.asker);) {
       const std::span batch = rest.first(std::min(rest.size(), kKeysAtOnce));
       rest = rest.subspan(batch.size());
@@ -108,7 +117,8 @@ void FetchAhead::run(Pass& pass, const std::stop_token& stop) noexcept {
 
 // The one on disk, if it has the key that is needed now. It is not replaced while it is this host's
 // own, which knows the recordings here and may wait for its upload.
-std::optional<store::Order> FetchAhead::find_order(const client::FetchRequest& request) {
+std::optional<store::Order> FetchAhead::find_order(Pass& pass) {
+  const client::FetchRequest& request = pass.first;
   const client::Outlook& outlook = *request.outlook;
   const store::Disk& disk = store_.cache.disk();
   const auto is_needed_now = [&](const store::Order::Program& program) {
@@ -116,13 +126,23 @@ std::optional<store::Order> FetchAhead::find_order(const client::FetchRequest& r
   };
   auto here = store::read_order(disk, outlook.order, store::Disk::Use::kYes);
   if (here && std::ranges::any_of(here->programs, is_needed_now)) return here;
-  const std::jthread connector([&](const std::stop_token& stop) {
-    fleet_.remotes.front().open_spare_sockets(most_connections(fleet_), stop);
-  });
-  auto fetched = remote::fetch_order(fleet_, outlook.order);
+  auto fetched = fetch_order_and_connect(pass);
   if (!fetched) return here;
   store::adopt_order(disk, *fetched, store_.settings.max_size);
   return fetched;
+}
+
+// A web server gets the more connections, the longer it takes.
+std::optional<store::Order> FetchAhead::fetch_order_and_connect(Pass& pass) {
+  remote::Remote& first = fleet_.remotes.front();
+  const std::size_t most = pass.connections = most_connections(fleet_);
+  std::jthread connector;
+  if (first.address().is_web()) {
+    connector = std::jthread([&](const std::stop_token& stop) {
+      pass.connections = std::max(first.open_spare_sockets(most, stop), kFewestConnections);
+    });
+  }
+  return remote::fetch_order(fleet_, pass.first.outlook->order);
 }
 
 std::vector<base::Digest> FetchAhead::keys_to_fetch(Pass& pass, const store::Order& order) {
@@ -156,14 +176,13 @@ void FetchAhead::fetch_together(Pass& pass, std::vector<base::Digest> keys) {
   }
   const std::size_t connections_each =
       first.address().is_web() && outlook.wants_supplements ? 2 : 1;
-  base::for_each_in_parallel(keys.size(), most_connections(fleet_) / connections_each,
-                             [&](std::size_t i) {
-                               // Until it has come a build may take it over, and so wait for no
-                               // other entry.
-                               pipeline->await(names_for(keys[i], outlook).back());
-                               if (pipeline->has_failed()) pass.is_over = true;
-                               fetch_one(pass, keys[i], *pipeline);
-                             });
+  base::for_each_in_parallel(keys.size(), pass.connections / connections_each, [&](std::size_t i) {
+    // Until it has come a build may take it over, and so wait for no
+    // other entry.
+    pipeline->await(names_for(keys[i], outlook).back());
+    if (pipeline->has_failed()) pass.is_over = true;
+    fetch_one(pass, keys[i], *pipeline);
+  });
   pipeline->finish();  // Or a build that still holds it would wait for that.
   if (pipeline->has_failed()) pass.is_over = true;
   const std::lock_guard lock(mutex_);

@@ -35,13 +35,15 @@ class FetchAhead {
     client::FetchRequest first;
     std::set<base::Digest> names;  ///< Those of the order, once it is known.
     int strays = 0;
+    std::size_t connections = 0;  ///< For all guesses at once; zero until it is known.
     std::atomic<bool> is_over = false;
     std::jthread thread;
   };
 
   void follow(const client::FetchRequest& request);
   void run(Pass& pass, const std::stop_token& stop) noexcept;
-  std::optional<store::Order> find_order(const client::FetchRequest& request);
+  std::optional<store::Order> find_order(Pass& pass);
+  std::optional<store::Order> fetch_order_and_connect(Pass& pass);
   std::vector<base::Digest> keys_to_fetch(Pass& pass, const store::Order& order);
   void fetch_together(Pass& pass, std::vector<base::Digest> keys);
   void fetch_one(Pass& pass, const base::Digest& key, const remote::Pipeline& pipeline) noexcept;

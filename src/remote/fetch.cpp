@@ -48,15 +48,16 @@ bool Fetch::search() {
 bool Fetch::try_remote(Remote& remote) {
   base::Duration waited{};
   try {
-    std::future<Answer> latest = guess_latest_supplement(remote);
+    std::future<Answer>& latest = latest_supplements_.emplace_back(guess_latest_supplement(remote));
     const std::optional<std::string> bytes = get(remote, request_.key, waited);
     if (!bytes) weigh(remote, waited, {});
     if (!bytes) return false;
     Parcel parcel = fleet_.trust.open(*bytes, request_.key);
     // Unpacked here, so that a later remote gets its turn if this is no entry.
     const store::Entry entry = unpack_entry(parcel);
+    if (asker_ == Asker::kGuess) reply_.errors.clear();  // Builds report the other remotes' faults.
     if (request_.wants_supplement && entry.machine_code.empty())
-      waited += fetch_supplement(remote, entry, std::move(latest));
+      waited += fetch_supplement(remote, entry, latest);
     weigh(remote, waited, entry.compile_time);
     reply_.kind = ReplyKind::kHit;
     reply_.entry = std::move(parcel.content);
@@ -92,14 +93,21 @@ std::future<Answer> Fetch::guess_latest_supplement(Remote& remote) const {
   return std::async([id, &remote] { return remote.guess(id); });
 }
 
+std::optional<Answer> Fetch::await_latest_supplement(const Remote& remote,
+                                                     std::future<Answer>& latest) try {
+  if (latest.valid()) return latest.get();
+  return from_pipeline(remote, store::latest_supplement_id(request_.key));
+} catch (const Failure&) {
+  if (asker_ == Asker::kGuess) throw;
+  return std::nullopt;
+}
+
 // The entry is a hit whatever becomes of this.
 base::Duration Fetch::fetch_supplement(Remote& remote, const store::Entry& entry,
-                                       std::future<Answer> latest) {
+                                       std::future<Answer>& latest) {
   base::Duration waited{};
   try {
-    const std::optional<Answer> early =
-        latest.valid() ? latest.get()
-                       : from_pipeline(remote, store::latest_supplement_id(request_.key));
+    const std::optional<Answer> early = await_latest_supplement(remote, latest);
     if (early && (!*early || take_if_it_serves(**early, entry))) return waited;
     if (const Answer bytes = get(remote, store::supplement_id(request_.key, entry.created), waited))
       take_supplement(*bytes, entry);

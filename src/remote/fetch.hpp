@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
 #include <future>
 #include <set>
 #include <string>
@@ -27,7 +28,7 @@ class Fetch {
         guesses_supplement_(asker == Asker::kGuess) {}
 
   /// Has a web server asked for the supplement beside the entry, as a guess does. That saves a hit
-  /// a round trip, and costs a miss a request and the wait for its answer.
+  /// a round trip, and costs a miss a request.
   void guess_supplement() { guesses_supplement_ = true; }
   /// Every fault of a remote is a miss. A `pipeline` to the first remote may hold its answers.
   client::FetchReply run(const Pipeline* pipeline = nullptr);
@@ -54,7 +55,9 @@ class Fetch {
   [[nodiscard]] std::future<Answer> guess_latest_supplement(Remote& remote) const;
   /// Gives the time that the server took.
   base::Duration fetch_supplement(Remote& remote, const store::Entry& entry,
-                                  std::future<Answer> latest);
+                                  std::future<Answer>& latest);
+  /// Nothing if it was not asked for, or if the build had better ask again by itself.
+  std::optional<Answer> await_latest_supplement(const Remote& remote, std::future<Answer>& latest);
   bool take_if_it_serves(std::string_view supplement, const store::Entry& entry);
   /// Throws Rejection.
   void take_supplement(std::string_view bytes, const store::Entry& entry);
@@ -75,6 +78,8 @@ class Fetch {
   bool may_take_ = false;
   std::string holder_ = os::unique_id();
   std::atomic<bool> cancelled_ = false;
+  /// Destroying one waits for it, so those that are not needed outlast the reply.
+  std::deque<std::future<Answer>> latest_supplements_;
 };
 
 }  // namespace clkiln::remote

@@ -60,6 +60,8 @@ auto Remote::attempt(Purpose purpose, const Credentials::Current& credentials, W
 template <class Work>
 auto Remote::call(Purpose purpose, const Work& work, base::Duration* waited) {
   refuse_while_backing_off(purpose);
+  std::optional<Crowd::Member> guess;
+  if (purpose == Purpose::kGuess) guess.emplace(guesses_, address_.name);
   for (bool renewed = false;; renewed = true) {
     base::Stopwatch watch;
     Credentials::Current credentials;
@@ -73,6 +75,8 @@ auto Remote::call(Purpose purpose, const Work& work, base::Duration* waited) {
       if (credentials && purpose != Purpose::kGuess && failure.blames_credentials()) {
         if (!renewed && credentials_.give_up(credentials)) continue;
         credentials_.note_futile_renewal();
+      } else if (purpose == Purpose::kRead && guesses_.disperse(address_.timeout)) {
+        continue;
       }
       fail(failure, purpose, watch.elapsed());
     } catch (const std::exception& error) {

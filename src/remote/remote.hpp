@@ -14,6 +14,7 @@
 #include "remote/backend.hpp"
 #include "remote/backoff.hpp"
 #include "remote/credentials.hpp"
+#include "remote/crowd.hpp"
 #include "remote/parcel.hpp"
 #include "remote/spare_sockets.hpp"
 #include "store/folder.hpp"
@@ -44,8 +45,8 @@ class Remote {
   /// Before the first calls to a web server, which must load libcurl. It does not wait.
   void open_first_sockets(std::size_t count) noexcept;
   /// Before many calls side by side, while a first one is under way: as in SpareSockets.
-  void open_spare_sockets(std::size_t count, const std::stop_token& stop) noexcept {
-    spare_sockets_->open(count, stop);
+  std::size_t open_spare_sockets(std::size_t most, const std::stop_token& stop) noexcept {
+    return spare_sockets_->open(most, stop);
   }
   /// After them.
   void close_spare_connections();
@@ -85,6 +86,7 @@ class Remote {
   /// Runs until the time that slow replies have lost is made up for.
   BackoffNote debt_;
   Credentials credentials_;
+  Crowd guesses_;
   std::shared_ptr<KnownNodes> redis_nodes_;
   std::shared_ptr<SpareSockets> spare_sockets_ = std::make_shared<SpareSockets>();
 

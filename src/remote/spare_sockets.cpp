@@ -53,21 +53,28 @@ void SpareSockets::open_first(std::string_view url, std::size_t count) noexcept 
   // Each request opens its own, and reports what is wrong.
 }
 
-void SpareSockets::open(std::size_t count, const std::stop_token& stop) noexcept try {
+std::size_t SpareSockets::open(std::size_t most, const std::stop_token& stop) noexcept {
   constexpr base::Duration kNear = std::chrono::milliseconds(10);
-  std::unique_lock lock(mutex_);
-  found_.wait(lock, stop, [&] { return !address_.empty(); });
-  found_.wait_for(lock, stop, kNear, [] { return false; });
-  while (sockets_.size() < count && !stop.stop_requested())
-    sockets_.push_back(begin_connection(address_));
-} catch (const std::exception&) {
-  // As above.
+  constexpr base::Duration kPace = std::chrono::microseconds(500);
+  std::size_t count = 0;
+  try {
+    std::unique_lock lock(mutex_);
+    found_.wait(lock, stop, [&] { return !address_.empty(); });
+    for (const base::Stopwatch watch; count < most; ++count) {
+      const base::Duration due = kNear + kPace * static_cast<int>(count);
+      found_.wait_for(lock, stop, due - watch.elapsed(), [] { return false; });
+      if (stop.stop_requested()) break;
+      sockets_.push_back(begin_connection(address_));
+    }
+  } catch (const std::exception&) {
+    // As above.
+  }
+  return count;
 }
 
 void SpareSockets::close() {
   const std::lock_guard lock(mutex_);
   sockets_.clear();
-  first_.clear();
 }
 
 }  // namespace clkiln::remote

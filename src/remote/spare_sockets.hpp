@@ -22,9 +22,11 @@ class SpareSockets {
   /// Begins to connect `count` times, for the first requests. It leaves that to libcurl if there
   /// may be a proxy, or a choice of addresses. Nothing interrupts its name lookup.
   void open_first(std::string_view url, std::size_t count) noexcept;
-  /// Waits until the address is known, and a little longer. If the server has answered by then,
-  /// the caller says `stop`; otherwise this begins to connect `count` times.
-  void open(std::size_t count, const std::stop_token& stop) noexcept;
+  /// Waits until the address is known, and a little longer. Then it begins to connect at a steady
+  /// pace, until the server has answered and the caller says `stop`, or `most` times. So the
+  /// further the server is, the more there are. Gives their number.
+  std::size_t open(std::size_t most, const std::stop_token& stop) noexcept;
+  /// All but the first, whose requests may still come.
   void close();
 
  private:

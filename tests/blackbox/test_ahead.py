@@ -12,10 +12,11 @@ import pytest
 from harness import POSE_AS_NVIDIA, POSE_AS_POCL, PROBE, Missing, kernel, servers, wait_until
 from harness.fleet import Fleet, mock, patient
 from harness.processes import halt
-from harness.web import web
+from harness.web import Answer, web
 
 ALL = range(8)
 OPENING, REST = ALL[:1], ALL[1:]
+SPARES = 48
 NOTHING = {"fetched": 0, "compiled": 0, "wasted": 0}
 
 
@@ -180,6 +181,18 @@ def test_the_order_is_asked_for_beside_the_first_entry_and_no_entry_twice(box):
         assert sorted(each.path for each in server.requests) == sorted(server.files)
 
 
+def be_far(server, then):
+    """Answers the opening's requests late, so that the rest are asked for all at once."""
+
+    def intercept(request):
+        wait_until(lambda: len(server.connections) >= before + 2 + SPARES, "the spare connections")
+        return then(request)
+
+    before = len(server.connections)
+    server.requests.clear()
+    server.intercept = intercept
+
+
 def supplements_fetched(fleet):
     reader = fleet.reader()
     assert run_with_pause(reader, len(ALL)).compiles == 0
@@ -200,8 +213,7 @@ def test_a_web_server_is_asked_for_supplements_beside_their_entries(box, sender)
         if sender == "push":
             writer.clkiln("push")
         rest = tuple(keys_of(writer)[1:])
-        server.requests.clear()
-        server.intercept = hold
+        be_far(server, hold)
         assert supplements_fetched(fleet) == len(ALL)
         assert len(server.requests) == 2 * len(ALL) + 1  # And the order.
 
@@ -223,21 +235,80 @@ def test_supplements_of_another_hosts_entries_displace_none(box, flags):
 
 def test_connections_for_the_rest_are_opened_while_the_order_is_on_its_way(box):
     def hold(request):
-        wait_until(lambda: len(server.connections) >= spares + 2, "the spare connections")
         if request.path.endswith(rest):
             wait_until(lambda: len(server.requests) > len(ALL), "the rest side by side")
 
-    spares = 48
     with web() as server:
         fleet = Fleet(box, patient(server.url()))
         writer = fleet.writer()
         writer.probe(*builds(writer, ALL))
         rest = tuple(keys_of(writer)[1:])
-        server.requests.clear()
-        spares += len(server.connections)
-        server.intercept = hold
+        before = len(server.connections)
+        be_far(server, hold)
         assert run_with_pause(fleet.reader(), len(ALL)).compiles == 0
-        assert len(server.connections) <= spares + 2  # For the first entry and the order.
+        assert len(server.connections) == before + SPARES + 2  # For the first entry and the order.
+
+
+def test_a_build_whose_request_fails_among_many_guesses_asks_again(box):
+    def overloaded(request):
+        if not request.path.endswith(rest) or has_refused_build.is_set():
+            return None
+        wait_until(lambda: len(server.requests) > len(ALL), "the guesses")
+        if sum(each.path == request.path for each in server.requests) > 1:
+            has_refused_build.set()
+        return Answer(503)
+
+    has_refused_build = threading.Event()
+    with web() as server:
+        fleet = Fleet(box, patient(server.url()))
+        writer = fleet.writer()
+        writer.probe(*builds(writer, ALL))
+        rest = tuple(keys_of(writer)[1:])
+        be_far(server, overloaded)
+        reader = fleet.reader()
+        assert run_with_pause(reader, 1).compiles == 0
+        assert has_refused_build.is_set()
+        assert reader.stats()["errors"] == 0
+
+
+def test_a_first_remote_that_refuses_leaves_the_guesses_to_the_second(box):
+    with web() as server, web(lambda _: Answer(500)) as broken:
+        fleet = filled(box, server.url())
+        server.requests.clear()
+        reader = fleet.reader(CLKILN_REMOTE=f"{patient(broken.url())} {patient(server.url())}")
+        assert run_with_pause(reader, len(ALL)).compiles == 0
+        assert len(server.requests) == len(ALL) + 1  # And the order.
+
+
+def test_a_build_asks_by_itself_for_a_supplement_whose_guess_failed(box):
+    with web() as server:
+        fleet = Fleet(box, patient(server.url()), POSE_AS_NVIDIA)
+        writer = fleet.writer()
+        writer.probe(*builds(writer, OPENING))
+        server.requests.clear()
+        reader = fleet.reader(CLKILN_AHEAD="false")
+        reader.probe(*builds(reader, OPENING))
+        own = {each.path for each in server.requests}
+        server.intercept = lambda request: None if request.path in own else Answer(503)
+        reader = fleet.reader()
+        assert reader.probe(*builds(reader, OPENING)).compiles == 0
+        assert len(list(reader.cache.glob("v1/??/*.supplement"))) == 1
+        assert reader.stats()["errors"] == 0
+
+
+def test_a_miss_waits_for_neither_the_order_nor_the_supplement(box):
+    release = threading.Event()
+    with web() as server:
+        fleet = Fleet(box, f"{server.url()}?timeout=10m", POSE_AS_NVIDIA)
+        first = fleet.reader(CLKILN_AHEAD="false")
+        first.probe(*builds(first, OPENING))
+        own = {each.path for each in server.requests}
+        server.intercept = lambda request: request.path not in own and release.wait() and None
+        reader = fleet.reader()
+        try:
+            assert reader.probe(*builds(reader, OPENING)).compiles == 1
+        finally:
+            release.set()
 
 
 def test_the_first_supplement_is_asked_for_beside_its_entry(box):
