@@ -72,7 +72,7 @@ void await_captures() {
     try {
       if (!client::has_pending_capture(settings)) continue;
       client::look_at_launches();
-      client::flush_run(settings);
+      client::flush_run(settings, client::Wait::kWithNotice);
     } catch (const base::Error& error) {
       store::log_line(settings, error.what());
     }
@@ -146,7 +146,7 @@ void flush_all() {
   std::vector<std::string> problems;
   for (const settings::Settings& settings : noted_caches()) {
     try {
-      client::flush_run(settings);
+      client::flush_run(settings, client::Wait::kSilent);
     } catch (const base::Error& error) {
       problems.emplace_back(error.what());
     }

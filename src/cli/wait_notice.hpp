@@ -4,7 +4,9 @@
 #include <string>
 #include <system_error>
 
+#include "base/text.hpp"
 #include "cli/output.hpp"
+#include "client/flush.hpp"
 
 namespace clkiln::cli {
 
@@ -15,9 +17,8 @@ class WaitNotice {
   explicit WaitNotice(const std::string& way_out = {}) {
     try {
       timer_ = std::async(std::launch::async, [way_out, over = over_.get_future()] {
-        if (over.wait_for(std::chrono::seconds(3)) == std::future_status::ready) return;
-        say("waiting until the compiled programs are stored" +
-            (way_out.empty() ? "" : "; " + way_out));
+        if (over.wait_for(client::kSilentWait) == std::future_status::ready) return;
+        say(base::concat(client::kWaitNotice, way_out.empty() ? "" : "; ", way_out));
       });
     } catch (const std::system_error&) {
       // With no thread to spare, the wait is silent.

@@ -9,6 +9,7 @@
 
 #include "base/once.hpp"
 #include "client/tasks.hpp"
+#include "os/lock.hpp"
 #include "os/mutex.hpp"
 #include "os/system.hpp"
 
@@ -31,9 +32,13 @@ Watch& the_watch() {
 
 void look_at(const settings::Settings& settings, const WatchedProgram& program) {
   const store::Folder cache(settings.dir, false);
-  const bool capture_is_pending =
-      store::Queue(cache).contains({store::TaskKind::kCapture, program.key});
-  if (capture_is_pending && base::now() < program.capture_due) return;
+  const store::TaskId capture{store::TaskKind::kCapture, program.key};
+  const bool capture_is_pending = store::Queue(cache).contains(capture);
+  // Another run that waits may have begun it early.
+  if (capture_is_pending && base::now() < program.capture_due &&
+      os::FileLock(cache.lock_path(name_of(capture))).state() != os::FileLock::State::kBusy) {
+    return;
+  }
   if (std::ranges::includes(program.stored, cl::list_launch_code(program.folder))) return;
   if (!capture_is_pending && !store::Disk(cache, 0).contains(store::Item::kEntry, program.key))
     return;

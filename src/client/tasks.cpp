@@ -42,6 +42,14 @@ store::Task make_task(const store::TaskId& id, const settings::Settings& setting
   return task;
 }
 
+/// With the run, the owner and the times of `task`.
+store::Task for_launch_code(store::Task task, const store::PendingLaunchCode& pending) {
+  task.payload = encode_launch_code_task(pending);
+  task.id = {store::TaskKind::kLaunchCode, base::digest_of(task.payload + task.run)};
+  task.version = 1;
+  return task;
+}
+
 void wake_supervisor(const store::Store& store, const base::Path& helper) {
   // A supervisor looks at the queue once more after it lets go, so it cannot miss a task.
   if (os::FileLock(supervisor_lock_path(store)).state() == os::FileLock::State::kBusy) return;
@@ -98,15 +106,21 @@ bool queue_capture(const store::Store& store, const cl::Identity& device,
     const std::optional<store::Task> earlier = store.queue.read(task.id);
     if (earlier && settings.mode != settings::Mode::kRecache) {
       const bool compiled_here = capture.entry.compiled_here;  // It must hold for both builds.
-      capture.entry = store::decode_capture(earlier->payload, task.id.key).entry;
+      store::PendingCapture replaced = store::decode_capture(earlier->payload, task.id.key);
+      capture.entry = std::move(replaced.entry);
       capture.entry.compiled_here = capture.entry.compiled_here && compiled_here;
       // Without this, a stream of builds would put the capture off for good.
       if (earlier->owner.container == task.owner.container && os::is_running(earlier->owner)) {
         task.due = std::min(task.due, earlier->due);
       }
+      // The earlier build keeps its launches, and its run keeps a task to wait for.
+      if (replaced.folder != capture.folder || earlier->run != task.run)
+        store.queue.add(for_launch_code(*earlier, {replaced.folder, task.id.key}));
     }
   } catch (const base::FormatError&) {
     // The new task replaces the damaged one.
+  } catch (const store::QueueFull&) {
+    // A later run adds the launch code.
   }
   carry_headers(capture);
   task.payload = encode_capture(capture);
@@ -146,9 +160,7 @@ void queue_launch_code(const store::Store& store, const base::Digest& key,
   try {
     const base::Path helper = find_helper(store.settings);
     if (helper.empty()) return;
-    store::Task task = make_task({store::TaskKind::kLaunchCode, key}, store.settings, {});
-    task.payload = store::encode_launch_code_task(folder);
-    hand_over(store, helper, task);
+    hand_over(store, helper, for_launch_code(make_task({}, store.settings, {}), {folder, key}));
   } catch (const base::Error& error) {
     store.log.record_error(base::concat("launch code: ", error.what()), key);
   }

@@ -1,8 +1,14 @@
 #include "helper/backlog.hpp"
 
 #include "base/text.hpp"
+#include "store/payloads.hpp"
 
 namespace clkiln::helper {
+
+base::Digest entry_key_of(const store::Task& task) {
+  if (task.id.kind != store::TaskKind::kLaunchCode) return task.id.key;
+  return store::decode_launch_code_task(task.payload, task.id.key).key;
+}
 
 const Backlog::Tasks& Backlog::tasks() {
   using namespace std::chrono_literals;
@@ -30,7 +36,7 @@ const Backlog::Tasks& Backlog::listed_now() {
 
 std::optional<store::Task> Backlog::read_again(const store::TaskId& id) {
   std::optional<store::Task> task = read(id);
-  if (task) tasks_.at(id) = *task;
+  if (task) tasks_.insert_or_assign(id, *task);
   return task;
 }
 
@@ -38,7 +44,8 @@ std::optional<store::Task> Backlog::read(const store::TaskId& id) const {
   try {
     std::optional<store::Task> task = store_.queue.read(id);
     if (!task) return task;
-    std::string().swap(task->payload);
+    if (id.kind != store::TaskKind::kLaunchCode) std::string().swap(task->payload);
+    static_cast<void>(entry_key_of(*task));
     if (base::age_of(task->created) < store::Queue::kMaxAge) return task;
   } catch (const base::Error& damage) {  // Or it would stop all the others for good.
     store_.log.record_error(base::concat("a pending task is damaged: ", damage.what()), id.key);

@@ -8,7 +8,11 @@
 
 namespace clkiln::helper {
 
-/// Reads each task once, and drops the damaged and the expired. Tasks come without their payloads.
+/// Throws base::FormatError, though not for a task of a Backlog.
+base::Digest entry_key_of(const store::Task& task);
+
+/// Reads each task once, and drops the damaged and the expired. Tasks come without their payloads,
+/// but for the small one of launch code.
 class Backlog {
  public:
   using Tasks = std::map<store::TaskId, store::Task>;

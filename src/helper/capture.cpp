@@ -69,13 +69,14 @@ cl::LaunchCode launch_code_in(const base::Path& folder, const base::Path& scratc
 bool capture(Drivers& drivers, const store::Task& task) {
   const bool recache = drivers.store().settings.mode == settings::Mode::kRecache;
   const store::Disk& disk = drivers.store().cache.disk();
+  store::PendingCapture pending = store::decode_capture(task.payload, task.id.key);
   if (!recache && disk.contains(store::Item::kEntry, task.id.key)) {
     // A worker may have been ended between storing it and asking for the upload.
     const store::EntryPtr entry = disk.read_entry(task.id.key, store::Disk::Use::kNo);
     if (entry && entry->compiled_here) client::queue_upload(drivers.store(), *entry);
+    add_launch_code(drivers, {pending.folder, task.id.key});  // Another build may have stored it.
     return true;
   }
-  store::PendingCapture pending = store::decode_capture(task.payload, task.id.key);
   if (os::file_info(pending.recipe.working_folder))
     os::set_working_folder(pending.recipe.working_folder);
 

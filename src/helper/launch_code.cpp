@@ -3,21 +3,9 @@
 #include "base/text.hpp"
 #include "engine/steps.hpp"
 #include "helper/requests.hpp"
-#include "os/lock.hpp"
 #include "store/payloads.hpp"
 
 namespace clkiln::helper {
-namespace {
-
-/// A capture that is under way may have read the folder before the last launch. One that has not
-/// begun will take all that is there.
-void await_capture(const store::Store& store, const base::Digest& key) {
-  const store::TaskId id{store::TaskKind::kCapture, key};
-  if (store.queue.contains(id))
-    os::queue_for_lock(store.folder.lock_path(name_of(id)), store.settings.helper_timeout);
-}
-
-}  // namespace
 
 std::string read_launch_code(const base::Path& file, const base::Path& scratch) {
   std::string content = os::read_file(file, cl::kLargestLaunchCode).value_or("");
@@ -35,12 +23,11 @@ std::string read_launch_code(const base::Path& file, const base::Path& scratch) 
   return content;
 }
 
-void add_launch_code(Drivers& drivers, const store::Task& task) {
-  await_capture(drivers.store(), task.id.key);
+void add_launch_code(Drivers& drivers, const store::PendingLaunchCode& pending) {
+  const base::Path& folder = pending.folder;
   const store::EntryPtr entry =
-      drivers.store().cache.disk().read_entry(task.id.key, store::Disk::Use::kNo);
-  if (!entry) return;
-  const base::Path folder = store::decode_launch_code_task(task.payload);
+      drivers.store().cache.disk().read_entry(pending.key, store::Disk::Use::kNo);
+  if (!entry || folder.empty()) return;
   // A worker may have been ended between adding the code and asking for the upload.
   const bool may_be_unsent = entry->supplement && entry->supplement->compiled_here;
   engine::add_launch_code(

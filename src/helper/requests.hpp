@@ -7,6 +7,7 @@
 #include <string>
 
 #include "helper/drivers.hpp"
+#include "store/payloads.hpp"
 
 namespace clkiln::helper {
 
@@ -46,8 +47,8 @@ std::string export_slowly(Drivers& drivers, const Drivers::Device& device, const
 
 // launch_code.cpp
 
-/// Adds what is new in the task's folder to its entry's supplement. Needs no device.
-void add_launch_code(Drivers& drivers, const store::Task& task);
+/// Adds what is new in the folder to its entry's supplement. Needs no device.
+void add_launch_code(Drivers& drivers, const store::PendingLaunchCode& pending);
 
 /// A library of the driver's cache, once it has been loaded here. Empty if it has gone.
 std::string read_launch_code(const base::Path& file, const base::Path& scratch);

@@ -54,10 +54,12 @@ Unfinished TaskLoop::work(const Schedule& schedule) {
   return unfinished_;
 }
 
-TaskLoop::Round TaskLoop::start_tasks(const Schedule& schedule) {
+TaskLoop::Round TaskLoop::start_tasks(const Schedule& own_schedule) {
   Round round{workers_.tasks_running()};
   bool has_room = !give_way();
-  for (const auto& [id, task] : backlog_.tasks()) {
+  const Backlog::Tasks& tasks = backlog_.tasks();
+  const Schedule schedule = with_captures_first(tasks, own_schedule);
+  for (const auto& [id, task] : tasks) {
     if (postponed_.contains(id) || workers_.runs(id)) continue;
     const When when = schedule(task);
     if (when != When::kNotMine) ++round.unfinished;
@@ -75,6 +77,23 @@ TaskLoop::Round TaskLoop::start_tasks(const Schedule& schedule) {
   }
   for (const store::TaskId& id : std::exchange(gone_, {})) backlog_.forget(id);
   return round;
+}
+
+Schedule TaskLoop::with_captures_first(const Backlog::Tasks& tasks,
+                                       const Schedule& schedule) const {
+  std::set<store::TaskId> first;
+  std::set<store::TaskId> held_back;
+  for (const auto& [id, task] : tasks) {
+    if (id.kind != store::TaskKind::kLaunchCode || schedule(task) != When::kNow) continue;
+    const store::TaskId capture{store::TaskKind::kCapture, entry_key_of(task)};
+    if (!tasks.contains(capture) || postponed_.contains(capture)) continue;
+    first.insert(capture);
+    held_back.insert(id);
+  }
+  return [first, held_back, &schedule](const store::Task& task) {
+    if (first.contains(task.id)) return When::kNow;
+    return held_back.contains(task.id) ? When::kLater : schedule(task);
+  };
 }
 
 bool TaskLoop::give_way() {
@@ -128,46 +147,51 @@ unsigned TaskLoop::machine_code_workers() {
 void TaskLoop::start(TaskWorkers::Slot& slot, const store::Task& task, os::FileLock claim) {
   const settings::Settings settings = settings_for(task);
   // With more time, a task that hung deserves new attempts.
+  const store::TaskId work{task.id.kind, entry_key_of(task)};
   const base::Digest failures = base::digest_of(
-      base::concat(name_of(task.id), settings::duration_to_text(settings.helper_timeout)));
+      base::concat(name_of(work), settings::duration_to_text(settings.helper_timeout)));
   if (settings.mode != settings::Mode::kRecache &&
       store_.cache.failures(failures) >= kMostFailures) {
-    report(task.id, task.run,
+    report(task,
            "it has crashed or hung twice, and is not tried again for a week; to try now, run "
            "once with mode recache");
     drop(task.id);
     return;
   }
-  workers_.start(slot, task, settings, {task.id, task.run, failures, std::move(claim)});
+  workers_.start(slot, task, settings, {task, failures, std::move(claim)});
 }
 
 void TaskLoop::finish(const TaskWorkers::Running& running, const client::CompileReply& reply) {
   using Status = client::CompileReply::Status;
-  const store::TaskId& id = running.id;
+  const store::TaskId& id = running.task.id;
   if (reply.status == Status::kCrashed || reply.status == Status::kTimedOut) {
     store_.cache.count_failure(running.failures);
-    report(id, running.run, reply.reason);
+    report(running.task, reply.reason);
   } else if (!reply.reason.empty() && reply.status != Status::kKilled) {
-    record_error(id, running.run, base::concat(name_of(id.kind), ": ", reply.reason));
+    record_error(running.task, base::concat(name_of(id.kind), ": ", reply.reason));
   }
   if (reply.status != Status::kLater && reply.status != Status::kKilled) {
-    drop(id);  // Also after a failure: it would fail the same way again.
+    // Also after a failure: it would fail the same way again. One that has replaced it stays.
+    const std::optional<store::Task> present = backlog_.read_again(id);
+    if (!present || present->created == running.task.created) drop(id);
     backlog_.forget(id);
   } else if (!running.cancel.stop_requested()) {
     postpone(id);
   }
 }
 
-void TaskLoop::report(const store::TaskId& id, const std::string& run, const std::string& reason) {
-  unfinished_.problems.push_back(base::concat(
-      "the ", name_of(id.kind), " of ", base::to_hex(id.key).substr(0, 12), " failed: ", reason));
-  record_error(id, run, unfinished_.problems.back());
+void TaskLoop::report(const store::Task& task, const std::string& reason) {
+  const std::string key = base::to_hex(entry_key_of(task)).substr(0, 12);
+  unfinished_.problems.push_back(
+      base::concat("the ", name_of(task.id.kind), " of ", key, " failed: ", reason));
+  record_error(task, unfinished_.problems.back());
 }
 
-void TaskLoop::record_error(const store::TaskId& id, const std::string& run,
-                            const std::string& text) {
-  store_.log.record(
-      {.run = run, .outcome = store::Outcome::kError, .key = {id.key}, .detail = text});
+void TaskLoop::record_error(const store::Task& task, const std::string& text) {
+  store_.log.record({.run = task.run,
+                     .outcome = store::Outcome::kError,
+                     .key = {entry_key_of(task)},
+                     .detail = text});
 }
 
 void TaskLoop::drop(const store::TaskId& id) {

@@ -38,7 +38,11 @@ class TaskLoop {
     bool blocked = false;  ///< A task is due, and could not be started.
   };
 
-  Round start_tasks(const Schedule& schedule);
+  Round start_tasks(const Schedule& own_schedule);
+  /// Launch code joins an entry. So its task waits for that entry's capture, and makes the capture
+  /// due, whoever's it is.
+  [[nodiscard]] Schedule with_captures_first(const Backlog::Tasks& tasks,
+                                             const Schedule& schedule) const;
   /// Whether to start no task, because a command waits for its own.
   bool give_way();
   [[nodiscard]] settings::Settings settings_for(const store::Task& task) const;
@@ -47,8 +51,8 @@ class TaskLoop {
   unsigned machine_code_workers();
   void start(TaskWorkers::Slot& slot, const store::Task& task, os::FileLock claim);
   void finish(const TaskWorkers::Running& running, const client::CompileReply& reply);
-  void report(const store::TaskId& id, const std::string& run, const std::string& reason);
-  void record_error(const store::TaskId& id, const std::string& run, const std::string& text);
+  void report(const store::Task& task, const std::string& reason);
+  void record_error(const store::Task& task, const std::string& text);
   void drop(const store::TaskId& id);
   void postpone(const store::TaskId& id);
 

@@ -14,7 +14,7 @@ std::size_t TaskWorkers::tasks_running() const {
 
 bool TaskWorkers::runs(const store::TaskId& id) const {
   return std::ranges::any_of(
-      slots_, [&](const Slot& slot) { return slot.running && slot.running->id == id; });
+      slots_, [&](const Slot& slot) { return slot.running && slot.running->task.id == id; });
 }
 
 TaskWorkers::Slot* TaskWorkers::free_slot(unsigned most) {
@@ -43,7 +43,7 @@ void TaskWorkers::start(Slot& slot, const store::Task& task, const settings::Set
       replied_.notify_one();
     };
     const std::unique_ptr<Slot, decltype(tell)> in_any_case(&slot, tell);
-    return slot.worker->ask(started.id, started.cancel.get_token());
+    return slot.worker->ask(started.task.id, started.cancel.get_token());
   });
 }
 

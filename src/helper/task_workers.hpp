@@ -20,8 +20,7 @@ enum class Urgency { kBackground, kAwaited };
 class TaskWorkers {
  public:
   struct Running {
-    store::TaskId id;
-    std::string run;
+    store::Task task;         ///< As a Backlog has it.
     base::Digest failures{};  ///< What its failures are counted under.
     os::FileLock claim;
     std::stop_source cancel;

@@ -25,7 +25,7 @@ bool try_task(Drivers& drivers, const store::Task& task) {
     case store::TaskKind::kMachineCode:
       return add_machine_code(drivers, task);
     case store::TaskKind::kLaunchCode:
-      add_launch_code(drivers, task);
+      add_launch_code(drivers, store::decode_launch_code_task(task.payload, task.id.key));
       return true;
     case store::TaskKind::kUpload:
       break;

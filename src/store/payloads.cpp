@@ -38,12 +38,13 @@ PendingMachineCode decode_machine_code_task(std::string_view payload) {
   return {std::string(reader.text()), reader.digest(), reader.optional_text()};
 }
 
-std::string encode_launch_code_task(const base::Path& folder) {
-  return base::Writer().text(folder.string()).take();
+std::string encode_launch_code_task(const PendingLaunchCode& pending) {
+  return base::Writer().text(pending.folder.string()).digest(pending.key).take();
 }
 
-base::Path decode_launch_code_task(std::string_view payload) {
-  return base::Reader(payload).text();
+PendingLaunchCode decode_launch_code_task(std::string_view payload, const base::Digest& task_key) {
+  base::Reader reader(payload);
+  return {reader.text(), reader.at_end() ? task_key : reader.digest()};
 }
 
 }  // namespace clkiln::store

@@ -28,13 +28,19 @@ struct PendingMachineCode {
   std::optional<std::string> options;
 };
 
+/// Its task has a key of its own, since each run and each folder may hold other launch code.
+struct PendingLaunchCode {
+  base::Path folder;   ///< The program's, in the driver's cache. Empty if it is not known.
+  base::Digest key{};  ///< The entry's.
+};
+
 // The decoders throw base::FormatError.
 std::string encode_capture(const PendingCapture& capture);
 PendingCapture decode_capture(std::string_view payload, const base::Digest& key);
 std::string encode_machine_code_task(const PendingMachineCode& pending);
 PendingMachineCode decode_machine_code_task(std::string_view payload);
-/// It is the program's folder.
-std::string encode_launch_code_task(const base::Path& folder);
-base::Path decode_launch_code_task(std::string_view payload);
+std::string encode_launch_code_task(const PendingLaunchCode& pending);
+/// A payload that names no entry is for that of `task_key`.
+PendingLaunchCode decode_launch_code_task(std::string_view payload, const base::Digest& task_key);
 
 }  // namespace clkiln::store

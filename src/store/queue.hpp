@@ -17,7 +17,7 @@ enum class TaskKind { kCapture, kMachineCode, kUpload, kLaunchCode };
 
 std::string_view name_of(TaskKind kind);
 
-/// There is at most one task for each kind and key.
+/// There is at most one task for each kind and key. The key is an entry's, but for launch code.
 struct TaskId {
   TaskKind kind = TaskKind::kCapture;
   base::Digest key{};

@@ -68,6 +68,45 @@ def test_launches_after_an_early_capture_are_added_at_the_exit(box):
     assert shapes(box) == [8]
 
 
+@both_versions
+def test_launches_from_two_folders_of_one_key_are_all_kept(box):
+    box.write("kernel.cl", kernel("N", '#include "n.h"\n'))
+    for folder in "ab":
+        box.write(f"{folder}/n.h", "#define N 7\n")
+    box.probe("options=-Ia", *launches(2), "options=-Ib", *launches(4))
+    assert len(box.entries()) == 1
+    assert shapes(box, "options=-Ia") == [2, 4]
+
+
+@pytest.mark.parametrize("is_warm", [False, True], ids=["cold", "warm"])
+def test_launches_of_ranks_with_a_driver_cache_each_are_all_kept(box, is_warm):
+    if is_warm:
+        box.probe("launch=0", "build=kernel.cl")
+    rank = 'POCL_CACHE_DIR=$PWD/rank$size "$0" local-size=$size build=kernel.cl await=end &'
+    both_have_launched = 'until [ "$(find rank? -name answer.so | wc -l)" = 2 ]; do sleep 0.1; done'
+    script = f"for size in 2 4; do {rank} done; {both_have_launched}; touch end; wait"
+    box.run("sh", "-c", script, PROBE)
+    assert shapes(box) == [2, 4]
+
+
+@pytest.mark.parametrize("driver_cache", ["shared", "own"])
+def test_a_run_is_stored_when_it_ends_though_another_has_built_the_same(box, driver_cache):
+    first_gate, second_gate = box.gate(), box.gate()
+    slow = {"CLKILN_CAPTURE_DELAY": "1h"}
+    first = box.start(PROBE, *launches(2), f"gate={first_gate}", env=slow)
+    first_gate.wait()
+    apart = {"POCL_CACHE_DIR": box.root / "apart"} if driver_cache == "own" else {}
+    steps = ["launch=0", "build=kernel.cl", f"gate={second_gate}", "launch=1", *launches(4)]
+    second = box.start(PROBE, *steps, env=slow | apart)
+    second_gate.wait()
+    first_gate.open()
+    first.finish()
+    assert (len(box.entries()), box.stats()["pending"]) == (1, 0)
+    second_gate.open()
+    second.finish()
+    assert shapes(box) == [2, 4]
+
+
 def test_launch_code_outlives_the_applications_include_folder(box):
     box.write("kernel.cl", kernel("VALUE", "#include <a.h>"))
     header = box.write("inc/a.h", "#define VALUE 7\n")

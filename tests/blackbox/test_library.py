@@ -147,6 +147,11 @@ def test_short_job_waits_at_exit_for_a_capture_that_only_the_helper_can_make(box
     assert [short_job(box, "build=kernel.cl").compiles for _ in range(2)] == [1, 0]
 
 
+def test_a_long_wait_at_exit_says_so_once(box):
+    box.env.update(POSE_AS_POCL, FAKECL_ON_EXPORT=3500)
+    assert len(short_job(box, "build=kernel.cl").wait_notices) == 1
+
+
 def test_flush_uploads_before_a_short_job_ends(box):
     (box.root / "shared").mkdir()
     fleet = Fleet(box, f"file://{box.root}/shared")

@@ -90,7 +90,12 @@ TEST(Formats, ASupplementOfVersionOneOpensAndKeepsItsName) {
 TEST(Formats, TasksOfVersionOneThatNameAFolderOpen) {
   const store::Task task = store::decode_task(read_sample("v1.launch-code"));
   EXPECT_EQ(task.id.kind, store::TaskKind::kLaunchCode);
-  EXPECT_EQ(store::decode_launch_code_task(task.payload), "/var/cache/pocl/AB/CD");
+  const auto pending = store::decode_launch_code_task(task.payload, task.id.key);
+  EXPECT_EQ(pending.folder, "/var/cache/pocl/AB/CD");
+  EXPECT_EQ(pending.key, task.id.key);
+  const store::Task apart = store::decode_task(read_sample("v1.launch-code-with-key"));
+  EXPECT_NE(apart.id.key, task.id.key);
+  EXPECT_EQ(store::decode_launch_code_task(apart.payload, apart.id.key).key, task.id.key);
   const store::Task capture = store::decode_task(read_sample("v1.capture-with-folder"));
   EXPECT_EQ(store::decode_capture(capture.payload, capture.id.key).folder, "/var/cache/pocl/AB/CD");
 }
