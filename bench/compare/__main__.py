@@ -52,6 +52,8 @@ def marked_page(text: str) -> Path:
 def installation(text: str) -> Path:
     if not (Path(text) / "bin/clkiln").is_file():
         raise argparse.ArgumentTypeError(f"{text!r} has no bin/clkiln")
+    if not any(Path(text).glob("lib*/cmake/clkiln/clkilnTargets-release.cmake")):
+        raise argparse.ArgumentTypeError(f"{text!r} was not built with CMAKE_BUILD_TYPE=Release")
     return Path(text).resolve()
 
 

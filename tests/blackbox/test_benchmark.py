@@ -52,6 +52,8 @@ def test_an_earlier_release_is_timed_on_a_cache_of_its_own(box):
     box.write("old/bin/clkiln", f'#!/bin/sh\necho "$1" >>{box.work}/calls\nexec {COMMAND} "$@"\n')
     (box.work / "old/bin/clkiln").chmod(0o755)
     choices = ["--rows=darktable", "--darktable=kernels", "--repeats=1", "--release=old"]
+    assert "CMAKE_BUILD_TYPE=Release" in bench(box, FAKE, *choices, status=2).stderr
+    box.write("old/lib/cmake/clkiln/clkilnTargets-release.cmake", "")
     run = bench(box, FAKE, *choices)
     assert "as fast as the earlier release's" in run.stdout
     assert (box.work / "calls").read_text().split() == ["env", "flush"]
