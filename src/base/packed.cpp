@@ -35,11 +35,11 @@ void Packed::write(Writer& writer) const {
   writer.number(size_).text(packed_);
 }
 
-std::string Packed::unpack() const {
+std::string Packed::unpack(std::string room) const {
   if (empty()) return {};
   if (ZSTD_getFrameContentSize(packed_.data(), packed_.size()) == size_) {
-    std::string plain(size_, '\0');
-    if (ZSTD_decompress(plain.data(), size_, packed_.data(), packed_.size()) == size_) return plain;
+    room.resize(size_);
+    if (ZSTD_decompress(room.data(), size_, packed_.data(), packed_.size()) == size_) return room;
   }
   throw FormatError("it does not unpack");
 }

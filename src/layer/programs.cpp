@@ -9,6 +9,7 @@
 #include "layer/calls.hpp"
 #include "layer/state.hpp"
 #include "os/exit.hpp"
+#include "os/memory.hpp"
 
 namespace clkiln::layer {
 
@@ -25,8 +26,7 @@ cl_program create_with_source(cl_context context, cl_uint count, const char** st
     parts.push_back(counted ? std::string_view(strings[i], lengths[i]) : strings[i]);
     size += parts.back().size();
   }
-  auto text = std::make_shared<std::string>();
-  text->reserve(size);
+  auto text = std::make_shared<std::string>(os::string_with_room(size));
   for (const std::string_view part : parts) text->append(part);
   registry().add({.handle = program.get(), .context = context, .text = std::move(text)});
   return program.release();

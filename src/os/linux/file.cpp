@@ -13,6 +13,7 @@
 
 #include "os/host.hpp"
 #include "os/linux/calls.hpp"
+#include "os/memory.hpp"
 
 namespace clkiln::os {
 namespace {
@@ -130,7 +131,8 @@ FileInfo File::info() const {
 }
 
 std::string File::read_at(std::uint64_t offset, std::size_t size) const {
-  std::string bytes(size, '\0');
+  std::string bytes = string_with_room(size);
+  bytes.resize(size);
   std::size_t done = 0;
   while (done < size) {
     const ssize_t count = uninterrupted([&] {
