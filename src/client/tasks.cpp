@@ -102,6 +102,8 @@ bool queue_capture(const store::Store& store, const cl::Identity& device,
   store::Task task =
       make_task({store::TaskKind::kCapture, capture.entry.key.digest}, settings, delay);
   task.environment[kDriverVariable] = device.driver_library.string();
+  carry_headers(capture);
+  const os::FileLock held = store.queue.hold(task.id);
   try {
     const std::optional<store::Task> earlier = store.queue.read(task.id);
     if (earlier && settings.mode != settings::Mode::kRecache) {
@@ -122,7 +124,6 @@ bool queue_capture(const store::Store& store, const cl::Identity& device,
   } catch (const store::QueueFull&) {
     // A later run adds the launch code.
   }
-  carry_headers(capture);
   task.payload = encode_capture(capture);
   task.version = key::format_version_of(capture.recipe);
   hand_over(store, helper, task);

@@ -196,7 +196,7 @@ Targets capture(const cl::Dispatch& cl, store::Store& store, const BuildRequest&
   return targets;
 }
 
-void add_to_entry(store::Store& store, const store::Entry& entry,
+bool add_to_entry(store::Store& store, const store::Entry& entry,
                   const std::function<bool(store::Supplement&)>& change) {
   const store::EntryPtr changed = store.cache.supplement(entry, [&](store::Supplement& supplement) {
     supplement.compiled_here =
@@ -206,6 +206,7 @@ void add_to_entry(store::Store& store, const store::Entry& entry,
     return change(supplement);
   });
   if (changed) client::queue_upload(store, *changed);
+  return changed != nullptr;
 }
 
 }  // namespace clkiln::engine

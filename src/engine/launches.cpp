@@ -18,7 +18,7 @@ bool add_loaded_launch_code(store::Store& store, const client::WatchedProgram& p
   if (!entry) return false;
   const os::LoadedLibraries libraries;
   bool has_all = true;
-  add_launch_code(store, *entry, program.folder, false, [&](const std::string& name) {
+  add_launch_code(store, *entry, program.folder, [&](const std::string& name) {
     // The driver may spell the start of the path in another way.
     const std::string end = base::concat(cl::name_of_folder(program.folder), "/", name);
     const auto is_it = [&](const auto& each) { return each.path.generic_string().ends_with(end); };
@@ -33,14 +33,13 @@ bool add_loaded_launch_code(store::Store& store, const client::WatchedProgram& p
 
 }  // namespace
 
-void add_launch_code(store::Store& store, const store::Entry& entry, const base::Path& folder,
-                     bool uploads_anyway,
+bool add_launch_code(store::Store& store, const store::Entry& entry, const base::Path& folder,
                      const std::function<std::string(const std::string&)>& read) {
   const std::string binary = entry.binary.unpack();
   const std::optional<cl::FolderBinary> opened = cl::FolderBinary::open(binary);
-  if (!opened) return;
+  if (!opened) return false;
   const std::set<std::string> in_entry = opened->names();
-  add_to_entry(store, entry, [&](store::Supplement& supplement) {
+  return add_to_entry(store, entry, [&](store::Supplement& supplement) {
     cl::LaunchCode code = store::unpack_launch_code(supplement.launch_code);
     const std::size_t before = code.size();
     for (const std::string& name : cl::list_launch_code(folder)) {
@@ -49,7 +48,7 @@ void add_launch_code(store::Store& store, const store::Entry& entry, const base:
       if (!content.empty()) code[name] = std::move(content);
     }
     supplement.launch_code = store::pack_launch_code(code);
-    return code.size() > before || uploads_anyway;
+    return code.size() > before;
   });
 }
 

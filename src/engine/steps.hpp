@@ -108,16 +108,15 @@ Targets capture(const cl::Dispatch& cl, store::Store& store, const BuildRequest&
                 const Compiled& compiled, Targets targets);
 
 /// Changes the entry's supplement, as LocalCache::supplement does, and has it uploaded. It counts
-/// as this host's work if all that it was made from is trusted.
-void add_to_entry(store::Store& store, const store::Entry& entry,
+/// as this host's work if all that it was made from is trusted. Gives whether it changed.
+bool add_to_entry(store::Store& store, const store::Entry& entry,
                   const std::function<bool(store::Supplement&)>& change);
 
 // launches.cpp
 
 /// Adds the launch code of `folder` that the entry lacks. `read` checks the file of a name and
-/// gives its content, or nothing to leave it out.
-void add_launch_code(store::Store& store, const store::Entry& entry, const base::Path& folder,
-                     bool uploads_anyway,
+/// gives its content, or nothing to leave it out. Gives whether there was any.
+bool add_launch_code(store::Store& store, const store::Entry& entry, const base::Path& folder,
                      const std::function<std::string(const std::string&)>& read);
 
 /// Has the launch code that the program gains added to its entry, in the policy's way.

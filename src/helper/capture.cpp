@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "base/text.hpp"
-#include "client/tasks.hpp"
 #include "engine/driver.hpp"
 #include "helper/requests.hpp"
 #include "helper/sandbox.hpp"
@@ -71,10 +70,7 @@ bool capture(Drivers& drivers, const store::Task& task) {
   const store::Disk& disk = drivers.store().cache.disk();
   store::PendingCapture pending = store::decode_capture(task.payload, task.id.key);
   if (!recache && disk.contains(store::Item::kEntry, task.id.key)) {
-    // A worker may have been ended between storing it and asking for the upload.
-    const store::EntryPtr entry = disk.read_entry(task.id.key, store::Disk::Use::kNo);
-    if (entry && entry->compiled_here) client::queue_upload(drivers.store(), *entry);
-    add_launch_code(drivers, {pending.folder, task.id.key});  // Another build may have stored it.
+    add_launch_code(drivers, {pending.folder, task.id.key});
     return true;
   }
   if (os::file_info(pending.recipe.working_folder))

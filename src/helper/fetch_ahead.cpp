@@ -41,15 +41,15 @@ std::vector<base::Digest> names_for(const base::Digest& key, const client::Outlo
 
 client::FetchReply FetchAhead::answer(const client::FetchRequest& request, remote::Fetch& fetch) {
   std::unique_lock lock(mutex_);
-  if (request.outlook && fleet_.trust.reads() && !fleet_.remotes.empty()) {
-    if (passes_.empty()) {
-      // The order, the entry and its supplement are asked for at once, so that the application
-      // loads its first program while the rest are on their way.
-      fleet_.remotes.front().open_first_sockets(request.wants_supplement ? 3 : 2);
-      fetch.guess_supplement();
-    }
-    follow(request);
+  const bool looks_ahead = request.outlook && fleet_.trust.reads() && !fleet_.remotes.empty();
+  const bool is_first = looks_ahead && passes_.empty();
+  if (is_first) {
+    // The order, the entry and its supplement are asked for at once, so that the application
+    // loads its first program while the rest are on their way.
+    fleet_.remotes.front().open_first_sockets(request.wants_supplement ? 3 : 2);
+    fetch.guess_supplement();
   }
+  if (looks_ahead) follow(request);
   const auto is = [&](State state) {
     const auto known = states_.find(request.key);
     return known != states_.end() && known->second == state;
@@ -68,7 +68,9 @@ client::FetchReply FetchAhead::answer(const client::FetchRequest& request, remot
             .signature = entry->signature,
             .supplement = entry->supplement ? store::encode_supplement(*entry->supplement) : ""};
   }
-  return fetch.run(piped ? piped.mapped().get() : nullptr);
+  client::FetchReply reply = fetch.run(piped ? piped.mapped().get() : nullptr);
+  if (is_first) fleet_.remotes.front().close_first_sockets();
+  return reply;
 }
 
 void FetchAhead::follow(const client::FetchRequest& request) {

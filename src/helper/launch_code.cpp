@@ -1,6 +1,7 @@
 #include <string>
 
 #include "base/text.hpp"
+#include "client/tasks.hpp"
 #include "engine/steps.hpp"
 #include "helper/requests.hpp"
 #include "store/payloads.hpp"
@@ -27,12 +28,15 @@ void add_launch_code(Drivers& drivers, const store::PendingLaunchCode& pending) 
   const base::Path& folder = pending.folder;
   const store::EntryPtr entry =
       drivers.store().cache.disk().read_entry(pending.key, store::Disk::Use::kNo);
-  if (!entry || folder.empty()) return;
-  // A worker may have been ended between adding the code and asking for the upload.
-  const bool may_be_unsent = entry->supplement && entry->supplement->compiled_here;
-  engine::add_launch_code(
-      drivers.store(), *entry, folder, may_be_unsent,
-      [&](const std::string& name) { return read_launch_code(folder / name, drivers.scratch()); });
+  if (!entry) return;
+  const auto read = [&](const std::string& name) {
+    return read_launch_code(folder / name, drivers.scratch());
+  };
+  if (!folder.empty() && engine::add_launch_code(drivers.store(), *entry, folder, read)) return;
+  // What is there may be another run's work, with other remotes, or that of a worker that was ended
+  // before it asked for the upload.
+  if (entry->compiled_here || (entry->supplement && entry->supplement->compiled_here))
+    client::queue_upload(drivers.store(), *entry);
 }
 
 }  // namespace clkiln::helper

@@ -47,7 +47,8 @@ std::string export_slowly(Drivers& drivers, const Drivers::Device& device, const
 
 // launch_code.cpp
 
-/// Adds what is new in the folder to its entry's supplement. Needs no device.
+/// Adds what is new in the folder to its entry's supplement, and has this host's work
+/// on the entry uploaded. Needs no device.
 void add_launch_code(Drivers& drivers, const store::PendingLaunchCode& pending);
 
 /// A library of the driver's cache, once it has been loaded here. Empty if it has gone.

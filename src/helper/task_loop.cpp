@@ -86,7 +86,10 @@ Schedule TaskLoop::with_captures_first(const Backlog::Tasks& tasks,
   for (const auto& [id, task] : tasks) {
     if (id.kind != store::TaskKind::kLaunchCode || schedule(task) != When::kNow) continue;
     const store::TaskId capture{store::TaskKind::kCapture, entry_key_of(task)};
-    if (!tasks.contains(capture) || postponed_.contains(capture)) continue;
+    if (!tasks.contains(capture) || postponed_.contains(capture) ||
+        store_.cache.disk().contains(store::Item::kEntry, capture.key)) {
+      continue;
+    }
     first.insert(capture);
     held_back.insert(id);
   }
@@ -171,9 +174,10 @@ void TaskLoop::finish(const TaskWorkers::Running& running, const client::Compile
     record_error(running.task, base::concat(name_of(id.kind), ": ", reply.reason));
   }
   if (reply.status != Status::kLater && reply.status != Status::kKilled) {
-    // Also after a failure: it would fail the same way again. One that has replaced it stays.
+    const os::FileLock held = store_.queue.hold(id);
     const std::optional<store::Task> present = backlog_.read_again(id);
-    if (!present || present->created == running.task.created) drop(id);
+    const bool is_replaced = present && present->created != running.task.created;
+    if (!is_replaced || !reply.reason.empty()) drop(id);  // It would fail the same way again.
     backlog_.forget(id);
   } else if (!running.cancel.stop_requested()) {
     postpone(id);

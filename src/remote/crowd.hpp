@@ -13,7 +13,7 @@ namespace clkiln::remote {
 /// Thread-safe.
 class Crowd {
  public:
-  /// One guess, for as long as it lasts.
+  /// One guess, for as long as it lasts. One that ends by an exception has failed.
   class Member {
    public:
     /// Throws Failure once the crowd has been dispersed.
@@ -35,6 +35,7 @@ class Crowd {
   std::condition_variable left_;
   int size_ = 0;
   bool has_been_large_ = false;
+  bool has_failed_ = false;
   bool is_dispersed_ = false;
 };
 

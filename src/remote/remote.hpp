@@ -44,6 +44,7 @@ class Remote {
   [[nodiscard]] std::vector<base::Digest> names_of(const Parcel& parcel) const;
   /// Before the first calls to a web server, which must load libcurl. It does not wait.
   void open_first_sockets(std::size_t count) noexcept;
+  void close_first_sockets() { spare_sockets_->close_first(); }
   /// Before many calls side by side, while a first one is under way: as in SpareSockets.
   std::size_t open_spare_sockets(std::size_t most, const std::stop_token& stop) noexcept {
     return spare_sockets_->open(most, stop);

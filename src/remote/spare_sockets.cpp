@@ -25,6 +25,7 @@ os::Socket begin_connection(std::string_view address) {
 os::Socket SpareSockets::take(std::string_view address, base::Duration patience) {
   std::unique_lock lock(mutex_);
   address_ = address;
+  first_are_late_ = true;
   found_.notify_all();
   if (!first_.empty() && address == first_address_) {
     os::Socket socket = std::move(first_.front());
@@ -46,7 +47,7 @@ void SpareSockets::open_first(std::string_view url, std::size_t count) noexcept 
   const int usual_port = parts.scheme == "https" ? 443 : 80;
   const auto addresses = os::addresses_of(parts.host, parts.port != 0 ? parts.port : usual_port);
   const std::lock_guard lock(mutex_);
-  if (addresses.size() != 1 || !address_.empty()) return;  // libcurl may have been quicker.
+  if (addresses.size() != 1 || first_are_late_) return;
   first_address_ = addresses.front();
   while (first_.size() < count) first_.push_back(begin_connection(first_address_));
 } catch (const std::exception&) {
@@ -70,6 +71,12 @@ std::size_t SpareSockets::open(std::size_t most, const std::stop_token& stop) no
     // As above.
   }
   return count;
+}
+
+void SpareSockets::close_first() {
+  const std::lock_guard lock(mutex_);
+  first_are_late_ = true;
+  first_.clear();
 }
 
 void SpareSockets::close() {

@@ -26,7 +26,8 @@ class SpareSockets {
   /// pace, until the server has answered and the caller says `stop`, or `most` times. So the
   /// further the server is, the more there are. Gives their number.
   std::size_t open(std::size_t most, const std::stop_token& stop) noexcept;
-  /// All but the first, whose requests may still come.
+  /// A small server may serve nobody else while one of these stands unused.
+  void close_first();
   void close();
 
  private:
@@ -34,6 +35,7 @@ class SpareSockets {
   std::condition_variable_any found_;
   std::string address_;
   std::deque<os::Socket> sockets_;
+  bool first_are_late_ = false;
   std::string first_address_;
   std::deque<os::Socket> first_;
 };

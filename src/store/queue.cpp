@@ -101,6 +101,10 @@ void Queue::add(const Task& task) const {
   folder_.write(path_of(task.id), bytes);
 }
 
+os::FileLock Queue::hold(const TaskId& id) const {
+  return os::queue_for_lock(folder_.lock_path("queue-" + name_of(id)), std::chrono::seconds(2));
+}
+
 bool Queue::contains(const TaskId& id) const {
   return folder_.readable() && os::file_info(path_of(id)).has_value();
 }

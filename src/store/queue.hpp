@@ -8,6 +8,7 @@
 
 #include "base/digest.hpp"
 #include "base/time.hpp"
+#include "os/lock.hpp"
 #include "os/process.hpp"
 #include "store/folder.hpp"
 
@@ -63,6 +64,9 @@ class Queue {
 
   /// Replaces a task with the same id. Throws QueueFull and base::TooLarge.
   void add(const Task& task) const;
+  /// For reading a task and then replacing or removing it. It waits only briefly for another
+  /// holder.
+  [[nodiscard]] os::FileLock hold(const TaskId& id) const;
   [[nodiscard]] bool contains(const TaskId& id) const;
   /// Throws base::FormatError for a damaged task.
   [[nodiscard]] std::optional<Task> read(const TaskId& id) const;

@@ -333,6 +333,25 @@ def test_the_first_connections_are_opened_while_libcurl_loads(box):
         assert run.finish().compiles == 0
 
 
+def test_no_connection_stays_open_that_has_carried_no_request(box):
+    def refuse(connection):
+        with connection.makefile("rb") as stream:
+            if any(line == b"\r\n" for line in stream):
+                connection.sendall(b"HTTP/1.0 404 X\r\nContent-Length: 0\r\n\r\n")
+        ended.append(connection)
+
+    ended = []
+    box.probe(*builds(box, ALL))
+    (first,) = (each for each in box.entries() if each.stem == keys_of(box)[0])
+    first.unlink()
+    with mock(refuse) as server:
+        remote = {"CLKILN_REMOTE": patient(f"http://{server.address}"), "CLKILN_TRUST_REMOTE": "1"}
+        run, gate = start_and_pause(box, env=remote)
+        wait_until(lambda: len(ended) == len(server.connections), "their end", timeout=60)
+        gate.open()
+        assert run.finish().compiles == 1
+
+
 @pytest.mark.parametrize("variable", ["http_proxy", "ALL_PROXY"])
 def test_no_connection_goes_past_a_proxy(box, variable):
     with mock(lambda connection: None) as server, mock(lambda connection: None) as proxy:

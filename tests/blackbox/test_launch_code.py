@@ -4,7 +4,7 @@ import shutil
 import sys
 
 import pytest
-from harness import BUILD, PROBE, REPOSITORY, kernel, wait_until
+from harness import BUILD, POSE_AS_POCL, PROBE, REPOSITORY, kernel, wait_until
 from harness.fleet import Fleet, patient
 
 pytestmark = pytest.mark.drivers("pocl")
@@ -105,6 +105,37 @@ def test_a_run_is_stored_when_it_ends_though_another_has_built_the_same(box, dri
     second_gate.open()
     second.finish()
     assert shapes(box) == [2, 4]
+
+
+def test_a_run_whose_capture_was_replaced_uploads_the_entry_before_it_ends(box):
+    (box.root / "shared").mkdir()
+    fleet = Fleet(box, patient(f"file://{box.root}/shared"))
+    host = fleet.writer(CLKILN_CAPTURE_DELAY="1h")
+    gates = host.gate(), host.gate()
+    first = host.start(PROBE, "launch=0", "build=kernel.cl", f"gate={gates[0]}")
+    gates[0].wait()
+    alone = {"CLKILN_REMOTE": None}
+    second = host.start(PROBE, "launch=0", "build=kernel.cl", f"gate={gates[1]}", env=alone)
+    gates[1].wait()
+    gates[0].open()
+    first.finish()
+    assert shapes(fleet.reader()) == []
+    gates[1].open()
+    second.finish()
+
+
+@pytest.mark.drivers("fake")
+def test_runs_that_build_one_key_at_once_each_keep_a_task(box):
+    box.env.update(POSE_AS_POCL, CLKILN_CAPTURE_DELAY="1h", FAKECL_ON_COMPILE=300)
+    gates = [box.gate() for _ in range(6)]
+    runs = [box.start(PROBE, "build=kernel.cl", f"gate={gate}") for gate in gates]
+    for gate in gates:
+        gate.wait()
+    assert box.stats()["pending"] == len(runs)
+    for gate, run in zip(gates, runs, strict=True):
+        gate.open()
+        run.finish()
+        assert len(box.entries()) == 1
 
 
 def test_launch_code_outlives_the_applications_include_folder(box):
