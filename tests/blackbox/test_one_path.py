@@ -181,7 +181,8 @@ def test_each_miss_asks_the_remote_once(fleet, server, maker, kind, pose):
     # For a source with an -I, an application also asks for the key of release 0.1.0.
     released = 0 if maker == "warm" else ENTRIES[kind] - LINKS.get(kind, 0)
     order = 0 if maker == "warm" else 1
-    assert len(server.asked) == ENTRIES[kind] + released + order
+    first_supplement = order if kind == "build" and pose else 0
+    assert len(server.asked) == ENTRIES[kind] + released + order + first_supplement
 
 
 def test_miss_whose_key_is_the_releases_asks_only_for_it_and_the_order(fleet, server):

@@ -113,4 +113,4 @@ def test_miss_does_not_list_a_long_queue(box):
     assert listings_by_a_miss(1000) > 0
     application(box, "print=0", "launch=0", "programs=100", "build=kernel.cl", env=IDLE_HELPER)
     assert listings_by_a_miss(1001) == 0
-    assert box.stats()["pending"] == 102
+    assert len(list(box.cache.glob("v1/pending/*.capture"))) == 102
