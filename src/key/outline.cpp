@@ -17,6 +17,10 @@ Directive::Kind kind_of_directive(std::string_view word) {
   return static_cast<Directive::Kind>(std::ranges::find(kWords, word) - kWords.begin());
 }
 
+bool may_open_comment_or_literal(char c) {
+  return c == '/' || c == '"' || c == '\'';
+}
+
 class Outliner {
  public:
   explicit Outliner(std::string_view text) : text_(text) {}
@@ -29,7 +33,7 @@ class Outliner {
     const char* const bytes = text_.data();
     for (std::size_t at = 0, size = text_.size(); at < size;) {
       const char c = bytes[at];
-      if (c == '/' || c == '"' || c == '\'') {
+      if (may_open_comment_or_literal(c)) {
         at = pass(at);
       } else if (c == '#' || (c == '%' && text_.substr(at, 2) == "%:")) {
         const Start start = start_at(at);
@@ -116,7 +120,7 @@ class Outliner {
     std::size_t at = from;
     while (at < text_.size() && !is_line_end(text_[at])) {
       if (text_[at] != '<' || !may_name_file || !may_open_name(at, word)) {
-        at = pass(at);
+        at = may_open_comment_or_literal(text_[at]) ? pass(at) : at + 1;
         continue;
       }
       // Nothing between angle brackets opens a comment or a literal, unless the line is skipped.
