@@ -179,8 +179,7 @@ void FetchAhead::fetch_together(Pass& pass, std::vector<base::Digest> keys) {
   const std::size_t connections_each =
       first.address().is_web() && outlook.wants_supplements ? 2 : 1;
   base::for_each_in_parallel(keys.size(), pass.connections / connections_each, [&](std::size_t i) {
-    // Until it has come a build may take it over, and so wait for no
-    // other entry.
+    // Until it has come a build may take it over, and so wait for no other entry.
     pipeline->await(names_for(keys[i], outlook).back());
     if (pipeline->has_failed()) pass.is_over = true;
     fetch_one(pass, keys[i], *pipeline);

@@ -149,8 +149,8 @@ unsigned TaskLoop::machine_code_workers() {
 
 void TaskLoop::start(TaskWorkers::Slot& slot, const store::Task& task, os::FileLock claim) {
   const settings::Settings settings = settings_for(task);
-  // With more time, a task that hung deserves new attempts.
   const store::TaskId work{task.id.kind, entry_key_of(task)};
+  // With more time, a task that hung deserves new attempts.
   const base::Digest failures = base::digest_of(
       base::concat(name_of(work), settings::duration_to_text(settings.helper_timeout)));
   if (settings.mode != settings::Mode::kRecache &&
@@ -161,7 +161,7 @@ void TaskLoop::start(TaskWorkers::Slot& slot, const store::Task& task, os::FileL
     drop(task.id);
     return;
   }
-  workers_.start(slot, task, settings, {task, failures, std::move(claim)});
+  workers_.start(slot, settings, {task, failures, std::move(claim)});
 }
 
 void TaskLoop::finish(const TaskWorkers::Running& running, const client::CompileReply& reply) {

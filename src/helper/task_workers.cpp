@@ -28,8 +28,8 @@ TaskWorkers::Slot* TaskWorkers::free_slot(unsigned most) {
   return nullptr;
 }
 
-void TaskWorkers::start(Slot& slot, const store::Task& task, const settings::Settings& settings,
-                        Running running) {
+void TaskWorkers::start(Slot& slot, const settings::Settings& settings, Running running) {
+  const store::Task& task = running.task;
   if (!slot.worker || slot.environment != task.environment) {
     slot.environment = task.environment;
     slot.worker.emplace(launch_for(task, settings), settings.helper_timeout);

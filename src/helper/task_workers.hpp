@@ -47,8 +47,7 @@ class TaskWorkers {
 
   /// Among the first `most` of the container's. Null if they are all taken.
   Slot* free_slot(unsigned most);
-  void start(Slot& slot, const store::Task& task, const settings::Settings& settings,
-             Running running);
+  void start(Slot& slot, const settings::Settings& settings, Running running);
   void cancel_all();
   void wait_for_a_reply(base::Duration patience);
   /// Gives `take` each task that has its reply, and then lets go of its claim.

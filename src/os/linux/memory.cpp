@@ -8,8 +8,8 @@
 namespace clkiln::os {
 
 std::string string_with_room(std::size_t size) {
-  constexpr int kPopulateWrite =
-      23;  // Older C libraries lack its name, and Linux before 5.14 refuses.
+  // Older C libraries lack its name, and Linux before 5.14 refuses.
+  constexpr int kPopulateWrite = 23;
   constexpr std::size_t kFewestPages = 4;
   std::string text;
   text.reserve(size);
