@@ -3,10 +3,9 @@
 import json
 
 import pytest
-from harness import BUILD, POSE_AS_POCL, REPOSITORY, SUPPORT
+from harness import BUILD, CLKILN, POSE_AS_POCL, REPOSITORY, SUPPORT
 
 DOCS = REPOSITORY / "docs"
-COMMAND = BUILD / "bin/clkiln"
 FAKE = f"--driver={SUPPORT}/libfake_driver.so"
 
 
@@ -49,7 +48,7 @@ def test_first_run_is_timed_with_its_wait_and_beside_no_cache(box):
 def test_an_earlier_release_is_timed_on_a_cache_of_its_own(box):
     box.write("kernels/programs.conf", "only.cl 0\n")
     box.write("kernels/only.cl", (box.work / "kernel.cl").read_text())
-    box.write("old/bin/clkiln", f'#!/bin/sh\necho "$1" >>{box.work}/calls\nexec {COMMAND} "$@"\n')
+    box.write("old/bin/clkiln", f'#!/bin/sh\necho "$1" >>{box.work}/calls\nexec {CLKILN} "$@"\n')
     (box.work / "old/bin/clkiln").chmod(0o755)
     choices = ["--rows=darktable", "--darktable=kernels", "--repeats=1", "--release=old"]
     assert "CMAKE_BUILD_TYPE=Release" in bench(box, FAKE, *choices, status=2).stderr

@@ -114,3 +114,4 @@ def test_miss_does_not_list_a_long_queue(box):
     application(box, "print=0", "launch=0", "programs=100", "build=kernel.cl", env=IDLE_HELPER)
     assert listings_by_a_miss(1001) == 0
     assert len(list(box.cache.glob("v1/pending/*.capture"))) == 102
+    assert box.stats()["pending"] == 103  # And one for the run whose capture was replaced.
