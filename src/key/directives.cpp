@@ -159,6 +159,19 @@ class MarkFinder {
   std::size_t spent_ = 0;
 };
 
+bool are_unconditional_includes(const std::vector<Mark>& marks, const Outline& outline) {
+  using enum Directive::Kind;
+  auto mark = marks.begin();
+  int depth = 0;
+  for (const Directive& directive : outline.directives) {
+    if (directive.kind < kElif) ++depth;
+    if (directive.kind == kEndif) --depth;
+    const bool counts = directive.kind == kInclude && depth == 0 && mark != marks.end();
+    if (counts && mark->at == directive.begin && mark->kind == Mark::Kind::kInclude) ++mark;
+  }
+  return mark == marks.end();
+}
+
 }  // namespace
 
 void Findings::add(const Mark& mark) {
@@ -192,8 +205,14 @@ SourceText::SourceText(std::string_view text) : SourceText(text, AsItStands{}) {
 SourceText::SourceText(std::string_view text, AsItStands /*unused*/)
     : spliced_(splice_lines(text)), text_(spliced_ ? std::string_view(spliced_->text) : text) {
   using Kind = Mark::Kind;
-  for (const Mark& mark : MarkFinder(text_).run()) {
-    const Outline::Inert* inert = outline().inert_at(mark.at);
+  const std::vector<Mark> all = MarkFinder(text_).run();
+  if (all.empty()) return;
+  // Includes usually come first. If not, the work is not done twice.
+  const std::size_t last = std::ranges::max(all, {}, &Mark::at).at;
+  std::optional<Outline> head;
+  const Outline& around = last < size() / 2 ? head.emplace(outline_up_to(text_, last)) : outline();
+  for (const Mark& mark : all) {
+    const Outline::Inert* inert = around.inert_at(mark.at);
     // Assembly is written in strings.
     const bool is_code = inert == nullptr || (mark.kind == Kind::kAssembly && !inert->is_comment);
     if (is_code) marks_.push_back(mark);
@@ -201,6 +220,8 @@ SourceText::SourceText(std::string_view text, AsItStands /*unused*/)
     if (mark.kind == Kind::kInclude || mark.kind == Kind::kProbe) names_.emplace_back(mark.name());
   }
   std::ranges::stable_sort(marks_, {}, &Mark::at);
+  is_plain_ = names_.size() == marks_.size() && !findings_.uses_paths &&
+              are_unconditional_includes(marks_, around);
 }
 
 const Outline& SourceText::outline() const {

@@ -79,6 +79,8 @@ class SourceText {
   /// Those that are in no comment or string, by position.
   [[nodiscard]] const std::vector<Mark>& marks() const { return marks_; }
   [[nodiscard]] const Outline& outline() const;
+  /// Whether all that it holds of names and findings are #includes outside every conditional.
+  [[nodiscard]] bool is_plain() const { return is_plain_; }
   /// Whether the marks and the outline are all there is, for every compiler.
   [[nodiscard]] bool is_clear() const { return is_clear_ && outline().is_clear; }
   /// With its lines spliced.
@@ -98,7 +100,8 @@ class SourceText {
   Findings findings_;
   std::vector<Mark> marks_;
   bool is_clear_ = true;
-  mutable std::optional<Outline> outline_;  // Most sources have no mark, and never need it.
+  bool is_plain_ = true;
+  mutable std::optional<Outline> outline_;  // Most programs are plain, and never need it.
 };
 
 /// Whether no branch of the text reads a file or the time.

@@ -30,6 +30,14 @@ bool is_in_wide_text(const std::string& content) {
          os::decode_text_file(content) != content;
 }
 
+/// "-I." gives a second path to all that the working folder holds. After "./", a slash or a drive
+/// would mean another thing on its own.
+std::string without_dot(const base::Path& path) {
+  std::string text = path.string();
+  const bool has_dot = text.starts_with("./") && text.find_first_of("/\\", 2) != 2;
+  return has_dot && !base::contains(text, ":") ? text.substr(2) : text;
+}
+
 }  // namespace
 
 void check_limit(std::size_t value, std::size_t limit, std::string_view what) {
@@ -42,8 +50,7 @@ Headers::Headers(const std::vector<std::string>& folders, bool system_folders)
   for (const std::string& folder : folders) folders_.push_back(os::decodings_of(folder));
 }
 
-std::vector<Place> Headers::places(std::string_view name,
-                                   const std::optional<base::Path>& beside) const {
+std::vector<Place> Headers::places(std::string_view name, const std::optional<base::Path>& beside) {
   const std::vector<base::Path> files = os::decodings_of(name);
   std::vector<Place> all;
   const auto add = [&](Place::Kind kind, std::span<const base::Path> folders) {
@@ -61,12 +68,14 @@ std::vector<Place> Headers::places(std::string_view name,
   add(Place::Kind::kWorkingFolder, {&working_folder, 1});
   for (const auto& folder : folders_) add(Place::Kind::kIncludeFolder, folder);
   if (!system_folders_ || os::is_absolute(files.front())) return all;
-  add_system_places(files, all);
+  const auto [system, is_new] = system_places_.try_emplace(std::string(name));
+  if (is_new) add_system_places(files, system->second);
+  all.insert(all.end(), system->second.begin(), system->second.end());
   return all;
 }
 
 const Header* Headers::at(const base::Path& path) {
-  const auto [known, is_new] = paths_.try_emplace(path.string(), nullptr);
+  const auto [known, is_new] = paths_.try_emplace(without_dot(path), nullptr);
   if (!is_new) return known->second;
   const std::optional<os::FileInfo> info = os::file_info(path);
   if (!info || info->type == os::FileInfo::Type::kFolder) return nullptr;
@@ -75,23 +84,20 @@ const Header* Headers::at(const base::Path& path) {
     throw Bypass(Reason::kUnreadableInclude, path.string());
   }
   const os::FileInfo::Id id = os::id_for_includes(path, *info);
-  auto file = files_.find(id);
-  if (file == files_.end()) {
-    check_limit(files_.size() + 1, kMaxIncludedFiles, "headers");
-    check_limit(size_ += info->size, kMaxIncludedSize, "bytes of headers");
-    // A file that holds more than its size says, as in /proc, is no header to rely on.
-    std::optional<std::string> content = os::read_file(path, info->size);
-    if (!content) throw Bypass(Reason::kUnreadableInclude, path.string());
-    if (is_in_wide_text(*content)) {
-      throw Bypass(Reason::kUnreadableInclude, base::concat(path, " is in UTF-16"));
-    }
-    file = files_.try_emplace(id, *std::move(content)).first;
+  if (const auto file = files_.find(id); file != files_.end()) return known->second = &file->second;
+  check_limit(files_.size() + 1, kMaxIncludedFiles, "headers");
+  check_limit(size_ += info->size, kMaxIncludedSize, "bytes of headers");
+  // A file that holds more than its size says, as in /proc, is no header to rely on.
+  std::optional<std::string> content = os::read_file(path, info->size);
+  if (!content) throw Bypass(Reason::kUnreadableInclude, path.string());
+  if (is_in_wide_text(*content)) {
+    throw Bypass(Reason::kUnreadableInclude, base::concat(path, " is in UTF-16"));
   }
-  return known->second = &file->second;
+  return known->second = &add_header(files_, id, *std::move(content));
 }
 
 os::FileInfo::Id Headers::id_of(const base::Path& folder) {
-  const auto [known, is_new] = folder_ids_.try_emplace(folder.string());
+  const auto [known, is_new] = folder_ids_.try_emplace(without_dot(folder));
   if (!is_new) return known->second;
   const base::Path path = folder.empty() ? "." : folder;
   if (const auto info = os::file_info(path)) known->second = os::id_for_includes(path, *info);

@@ -1,31 +1,19 @@
 // The files that a program's includes could lead to, each read once.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
 
-#include "base/digest.hpp"
-#include "key/directives.hpp"
+#include "key/header.hpp"
 #include "os/file.hpp"
 
 namespace clkiln::key {
 
 /// Throws Bypass if `value` is past `limit`.
 void check_limit(std::size_t value, std::size_t limit, std::string_view what);
-
-/// One file, however many paths lead to it: that is what #pragma once goes by.
-struct Header {
-  explicit Header(std::string bytes)
-      : content(std::move(bytes)), digest(base::digest_of(content)), text(content) {}
-
-  std::string content;
-  base::Digest digest;
-  SourceText text;
-};
 
 struct Place {
   enum class Kind { kBesideIncluder, kWorkingFolder, kIncludeFolder, kSystemFolder };
@@ -41,26 +29,29 @@ struct Place {
 class Headers {
  public:
   Headers(const std::vector<std::string>& folders, bool system_folders);
+  Headers(const Headers&) = delete;
+  Headers& operator=(const Headers&) = delete;
+  ~Headers() { keep_for_next_scan(files_); }
 
   /// Drivers differ on where they look and in what order, so this is beside the includer, if that
   /// is a file, in the working folder and in each -I folder. A system folder is listed only if it
   /// has the name, so that most recipes are the same for every driver.
-  [[nodiscard]] std::vector<Place> places(std::string_view name,
-                                          const std::optional<base::Path>& beside) const;
+  std::vector<Place> places(std::string_view name, const std::optional<base::Path>& beside);
   /// Null if no file is there.
   const Header* at(const base::Path& path);
   /// Through a symlink a file has other neighbours, so it is followed once in each folder.
   os::FileInfo::Id id_of(const base::Path& folder);
 
   /// All that have been read.
-  [[nodiscard]] const std::map<os::FileInfo::Id, Header>& files() const { return files_; }
+  [[nodiscard]] const HeaderFiles& files() const { return files_; }
 
  private:
   std::vector<std::vector<base::Path>> folders_;  // Each in all its decodings.
   bool system_folders_;
+  std::unordered_map<std::string, std::vector<Place>> system_places_;  // By name.
   std::unordered_map<std::string, const Header*> paths_;
   std::unordered_map<std::string, os::FileInfo::Id> folder_ids_;
-  std::map<os::FileInfo::Id, Header> files_;
+  HeaderFiles files_;
   std::size_t size_ = 0;
 };
 

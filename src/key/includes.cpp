@@ -19,12 +19,24 @@ namespace {
 class Trace {
  public:
   /// With no `reached`, it takes every name that a text holds.
-  Trace(Headers& headers, const Reached* reached, bool keep_content)
-      : headers_(headers), reached_(reached), keep_content_(keep_content) {}
-
-  Includes run(const OwnTexts& texts) {
+  Trace(const OwnTexts& texts, Headers& headers, const Reached* reached, bool keep_content)
+      : headers_(headers), reached_(reached), keep_content_(keep_content) {
     if (reached_ != nullptr) trace_.text("reached");
-    for (const SourceText& text : texts.all) add(text, std::nullopt, 0);
+    for (const SourceText& text : texts.all) {
+      add(text, std::nullopt, 0);
+      // An embedded header may be included from nowhere.
+      if (&text != &texts.all.front() && !text.names().empty()) is_plain_ = false;
+    }
+  }
+
+  /// Follows the names while every text is plain, and gives whether they all were. If so a walk
+  /// would reach just the names that are written, whatever the macros are.
+  bool follow_while_plain() {
+    for (; is_plain_ && !waiting_.empty(); waiting_.pop_front()) follow(waiting_.front());
+    return is_plain_;
+  }
+
+  Includes finish() {
     for (; !waiting_.empty(); waiting_.pop_front()) follow(waiting_.front());
     includes_.digest = base::digest_of(trace_.bytes());
     return std::move(includes_);
@@ -56,6 +68,7 @@ class Trace {
 
   void add(const SourceText& text, std::optional<base::Path> folder, std::size_t depth) {
     findings_.add(text.findings());
+    is_plain_ = is_plain_ && text.is_plain();
     const Names& names = names_of(text);
     // Where the content alone does not say which names a text has, their number and order do.
     if (reached_ != nullptr) trace_.number(names.size());
@@ -106,6 +119,7 @@ class Trace {
   Headers& headers_;
   const Reached* reached_;
   bool keep_content_;
+  bool is_plain_ = true;
   const Names no_names_;
   std::deque<Includer> waiting_;
   std::unordered_map<std::string, std::size_t> numbers_;
@@ -147,17 +161,16 @@ Includes scan(const Recipe& recipe, bool literally, bool keep_content) try {
   const Options options = parse_options(recipe.options.value_or(""));
   Headers headers(options.include_folders, recipe.sees_system_headers);
   const OwnTexts texts(recipe);
-  const bool is_plain = std::ranges::all_of(texts.all, [](const SourceText& text) {
-    return text.names().empty() && text.marks().empty();
-  });
+  Trace written(texts, headers, nullptr, keep_content);
   std::optional<Reached> reached =
-      literally || is_plain ? std::nullopt : walk(recipe, texts, headers);
+      literally || written.follow_while_plain() ? std::nullopt : walk(recipe, texts, headers);
   Pasted pasted = find_pasted(recipe, texts, headers);
   if (pasted.pops_macros) reached.reset();
   const std::size_t walked_files = headers.files().size();
   const bool is_literal = !reached || reaches_just_the_written_names(*reached, texts, headers);
-  Trace trace(headers, is_literal ? nullptr : &*reached, keep_content);
-  Includes includes = trace.run(texts);
+  std::optional<Trace> walked;
+  Trace& trace = is_literal ? written : walked.emplace(texts, headers, &*reached, keep_content);
+  Includes includes = trace.finish();
   if (headers.files().size() != walked_files) pasted = find_pasted(recipe, texts, headers);
   Findings findings = reached ? reached->findings : trace.findings();
   findings.add(pasted.findings);

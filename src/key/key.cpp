@@ -130,7 +130,9 @@ bool allows_non_uniform_groups(std::string_view options) {
 
 void check_builtin_header(const Recipe& recipe, std::string_view name) {
   std::vector<std::string> folders = parse_options(recipe.options.value_or("")).include_folders;
-  folders.insert(folders.end(), {".", "/usr/local/include", "/usr/include"});
+  for (const char* folder : {".", "/usr/local/include", "/usr/include"}) {
+    if (std::ranges::count(folders, folder) == 0) folders.emplace_back(folder);
+  }
   for (const std::string& folder : folders) {
     for (const base::Path& decoded : os::decodings_of(folder)) {
       for (const base::Path& path : os::paths_in(decoded, name)) {

@@ -25,13 +25,9 @@ class Outliner {
  public:
   explicit Outliner(std::string_view text) : text_(text) {}
 
-  Outline run() {
-    // Drivers differ on trigraphs, and these three move directives, lines and literals.
-    for (const std::string_view part : {"?\?=", "?\?/", "?\?'", "pop_macro"}) {
-      if (base::contains(text_, part)) outline_.is_clear = false;
-    }
+  Outline run(std::size_t end) {
     const char* const bytes = text_.data();
-    for (std::size_t at = 0, size = text_.size(); at < size;) {
+    for (std::size_t at = 0; at < end;) {
       const char c = bytes[at];
       if (may_open_comment_or_literal(c)) {
         at = pass(at);
@@ -191,7 +187,18 @@ const Outline::Inert* Outline::inert_at(std::size_t position) const {
 }
 
 Outline outline_of(std::string_view text) {
-  return Outliner(text).run();
+  Outline outline = Outliner(text).run(text.size());
+  // Drivers differ on trigraphs, and these three move directives, lines and literals.
+  for (const std::string_view part : {"?\?=", "?\?/", "?\?'", "pop_macro"}) {
+    if (base::contains(text, part)) outline.is_clear = false;
+  }
+  return outline;
+}
+
+Outline outline_up_to(std::string_view text, std::size_t last) {
+  Outline outline = Outliner(text).run(last + 1);
+  outline.is_clear = false;
+  return outline;
 }
 
 }  // namespace clkiln::key

@@ -38,5 +38,7 @@ struct Outline {
 
 /// For text whose lines have been spliced. The outline points into it.
 Outline outline_of(std::string_view text);
+/// Only of what begins no later than `last`, and so never clear.
+Outline outline_up_to(std::string_view text, std::size_t last);
 
 }  // namespace clkiln::key

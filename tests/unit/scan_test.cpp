@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <filesystem>
+#include <fstream>
 #include <set>
 
 #include "base/text.hpp"
@@ -46,6 +48,37 @@ TEST_F(Scan, DecidesWhatTheProgramAloneDecides) {
   }
   EXPECT_EQ(branches("A", "#undef A"), "no");
   EXPECT_EQ(branches("A > 0", "#ifdef B\n#define A 1\n#else\n#define A 2\n#endif"), "yes");
+}
+
+TEST_F(Scan, DecidesByMacrosFromHeadersThatHaveNoCondition) {
+  const std::string padding(1000, ' ');
+  write("plain.h", "#define A 1\n#include <asks.h>\n" + padding);
+  for (const char* asks :
+       {"#if A\n#include <yes>\n#else\n#include <no>\n#endif\n",
+        "#include <yes>\n/*\n#include <no>\n*/", "#include <yes>\n// #include <no>",
+        "#define NAME <yes>\n#include NAME\n"}) {
+    for (const std::string& text : {std::string(asks), asks + padding}) {
+      write("asks.h", text);
+      EXPECT_EQ(looked_at("#include <plain.h>\n" + padding), "asks.h plain.h yes") << asks;
+    }
+  }
+}
+
+TEST_F(Scan, PassesOverAPathInACommentAndAnEmbeddedHeaderThatNothingIncludes) {
+  write("a.h", "// __FILE__");
+  EXPECT_FALSE(scan_includes({.text = "#include <a.h>"}, false).paths_matter);
+  EXPECT_EQ(looked_at({.text = "int i;", .headers = {{"unused.h", "#include <no>"}}}), "");
+}
+
+TEST_F(Scan, SeesAHeaderThatIsRewrittenInPlaceWithItsSizeAndTime) {
+  const Recipe recipe{.text = "#include <a.h>"};
+  write("a.h", "#include <one>");
+  const base::Digest first = scan_includes(recipe, false).digest;
+  const auto time = std::filesystem::last_write_time(path("a.h"));
+  std::fstream(path("a.h"), std::ios::in | std::ios::out) << "#include <two>";
+  std::filesystem::last_write_time(path("a.h"), time);
+  EXPECT_NE(scan_includes(recipe, false).digest, first);
+  EXPECT_EQ(looked_at(recipe), "a.h two");
 }
 
 TEST_F(Scan, TakesBothBranchesWhereADriverMayDecide) {
