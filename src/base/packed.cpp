@@ -2,11 +2,31 @@
 
 #include <zstd.h>
 
+#include <atomic>
+#include <memory>
 #include <new>
 
 #include "base/text.hpp"
 
 namespace clkiln::base {
+namespace {
+
+/// Making one asks the processor for its features, which is slow in a virtual machine.
+std::atomic<ZSTD_DCtx*> spare_unpacker = nullptr;
+
+struct KeepAsSpare {
+  void operator()(ZSTD_DCtx* unpacker) const { ZSTD_freeDCtx(spare_unpacker.exchange(unpacker)); }
+};
+using Unpacker = std::unique_ptr<ZSTD_DCtx, KeepAsSpare>;
+
+Unpacker borrow_unpacker() {
+  Unpacker unpacker(spare_unpacker.exchange(nullptr));
+  if (!unpacker) unpacker.reset(ZSTD_createDCtx());
+  if (!unpacker) throw std::bad_alloc();
+  return unpacker;
+}
+
+}  // namespace
 
 Packed::Packed(std::string_view plain, Aim aim) : size_(plain.size()) {
   if (plain.empty()) return;
@@ -39,7 +59,10 @@ std::string Packed::unpack(std::string room) const {
   if (empty()) return {};
   if (ZSTD_getFrameContentSize(packed_.data(), packed_.size()) == size_) {
     room.resize(size_);
-    if (ZSTD_decompress(room.data(), size_, packed_.data(), packed_.size()) == size_) return room;
+    const Unpacker unpacker = borrow_unpacker();
+    const std::size_t size =
+        ZSTD_decompressDCtx(unpacker.get(), room.data(), size_, packed_.data(), packed_.size());
+    if (size == size_) return room;
   }
   throw FormatError("it does not unpack");
 }

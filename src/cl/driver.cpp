@@ -1,14 +1,18 @@
 #include "cl/driver.hpp"
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 
 #include "base/bytes.hpp"
 #include "base/digest.hpp"
+#include "base/once.hpp"
 #include "base/text.hpp"
 #include "cl/query.hpp"
 #include "os/drivers.hpp"
 #include "os/host.hpp"
 #include "os/module.hpp"
+#include "os/mutex.hpp"
 
 namespace clkiln::cl {
 namespace {
@@ -91,9 +95,23 @@ base::Path driver_library_of(const Dispatch& cl, cl_platform_id platform) {
   return os::library_holding(reinterpret_cast<const void*>(table->clBuildProgram));
 }
 
+// Remembered, since finding it walks the loaded libraries. By the name too: an application may
+// unload a driver, and another then have its handle.
 const Quirks& quirks_of(const Dispatch& cl, cl_platform_id platform) {
-  return quirks_of(text(cl.clGetPlatformInfo, platform, CL_PLATFORM_NAME),
-                   base::file_name_of(driver_library_of(cl, platform)));
+  struct Known {
+    os::Mutex mutex;
+    std::map<std::pair<cl_platform_id, std::string>, const Quirks*> rows;
+  };
+  Known& known = base::made_once([] { return Known(); });
+  const std::pair id(platform, text(cl.clGetPlatformInfo, platform, CL_PLATFORM_NAME));
+  {
+    const std::lock_guard lock(known.mutex);
+    if (const auto row = known.rows.find(id); row != known.rows.end()) return *row->second;
+  }
+  const Quirks& quirks = quirks_of(id.second, base::file_name_of(driver_library_of(cl, platform)));
+  const std::lock_guard lock(known.mutex);
+  known.rows.emplace(id, &quirks);
+  return quirks;
 }
 
 const Quirks& quirks_of(const Dispatch& cl, cl_device_id device) {

@@ -163,6 +163,23 @@ const std::vector<Quirks>& all_quirks() {
   return base::made_once([] { return make_quirks(); });
 }
 
+bool fits(char wanted, char seen) {
+  if constexpr (os::kIgnoresCase) {
+    wanted = base::lower({&wanted, 1})[0];
+    seen = base::lower({&seen, 1})[0];
+  }
+  if (wanted != '#') return wanted == seen;
+  return (seen >= '0' && seen <= '9') || (seen >= 'a' && seen <= 'f');
+}
+
+bool fits(std::string_view item, std::string_view name) {
+  for (std::size_t i = 0; i < item.size(); ++i) {
+    if (item[i] == '*') return true;
+    if (i == name.size() || !fits(item[i], name[i])) return false;
+  }
+  return item.size() == name.size();
+}
+
 }  // namespace
 
 const Quirks& quirks_of(std::string_view platform_name, std::string_view library_name) {
@@ -211,16 +228,7 @@ bool is_driver_variable(std::string_view name) {
 }
 
 bool is_listed(const Quirks::Names& list, std::string_view name) {
-  return std::ranges::any_of(list, [&](std::string_view item) {
-    const auto [in_item, in_name] = std::ranges::mismatch(item, name, [](char wanted, char seen) {
-      if (os::kIgnoresCase) {
-        wanted = base::lower({&wanted, 1})[0];
-        seen = base::lower({&seen, 1})[0];
-      }
-      return wanted == '#' ? base::contains("0123456789abcdef", {&seen, 1}) : wanted == seen;
-    });
-    return in_item == item.end() ? in_name == name.end() : *in_item == '*';
-  });
+  return std::ranges::any_of(list, [&](std::string_view item) { return fits(item, name); });
 }
 
 bool is_compiler_library(std::string_view file_name) {

@@ -1,38 +1,15 @@
 #include "layer/devices.hpp"
 
 #include <algorithm>
-#include <map>
-#include <mutex>
 #include <span>
 
-#include "base/once.hpp"
+#include "cl/driver.hpp"
 #include "cl/identity.hpp"
 #include "cl/program.hpp"
 #include "cl/query.hpp"
 #include "layer/state.hpp"
-#include "os/mutex.hpp"
 
 namespace clkiln::layer {
-namespace {
-
-/// Remembered, since finding it walks the loaded libraries, and a platform never goes away.
-const cl::Quirks& quirks_of_platform(cl_platform_id platform) {
-  struct Known {
-    os::Mutex mutex;
-    std::map<cl_platform_id, const cl::Quirks*> rows;
-  };
-  Known& known = base::made_once([] { return Known(); });
-  {
-    const std::lock_guard lock(known.mutex);
-    if (const auto row = known.rows.find(platform); row != known.rows.end()) return *row->second;
-  }
-  const cl::Quirks& quirks = cl::quirks_of(next, platform);
-  const std::lock_guard lock(known.mutex);
-  known.rows.emplace(platform, &quirks);
-  return quirks;
-}
-
-}  // namespace
 
 std::vector<cl_device_id> devices_of(cl_program program) {
   return cl::list<cl_device_id>(next.clGetProgramInfo, program, CL_PROGRAM_DEVICES);
@@ -74,14 +51,13 @@ cl_build_status build_status(cl_program program, cl_device_id device) {
 }
 
 const cl::Quirks& quirks_of(cl_device_id device) {
-  return quirks_of_platform(
-      cl::value<cl_platform_id>(next.clGetDeviceInfo, device, CL_DEVICE_PLATFORM));
+  return cl::quirks_of(next, device);
 }
 
 void watch_drivers() {
   try {
     for (cl_platform_id platform : cl::all_platforms(next))
-      cl::watch_variables(quirks_of_platform(platform));
+      cl::watch_variables(cl::quirks_of(next, platform));
   } catch (const base::Error&) {  // NOLINT(bugprone-empty-catch): a build meets it again, and is
                                   // bypassed.
   }

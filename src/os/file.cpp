@@ -26,15 +26,14 @@ const Path& replaceable(const Path& path) {
 
 }  // namespace
 
-std::string File::read_all(std::size_t limit) const {
-  const FileInfo status = info();
+std::string File::read_all(std::size_t limit, const FileInfo& status) const {
   if (status.type == FileInfo::Type::kFolder) refuse("read", path_, std::errc::is_a_directory);
   if (status.type != FileInfo::Type::kFile) {
     refuse("read", base::concat(path_, ", which is no file"), std::errc::invalid_argument);
   }
   if (status.size > limit) refuse("read", path_, std::errc::file_too_large);
   std::size_t asked = status.size + 1;
-  std::string bytes = read_at(0, asked);
+  std::string bytes = read_until(0, asked, status.size);
   while (bytes.size() == asked &&
          bytes.size() <= limit) {  // It grows, or has no size, as in /proc.
     const std::size_t more = std::max<std::size_t>(asked, 4096);

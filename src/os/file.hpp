@@ -61,15 +61,22 @@ class File {
 
   [[nodiscard]] FileInfo info() const;
   /// Up to `size` bytes; fewer only at the end of the file.
-  [[nodiscard]] std::string read_at(std::uint64_t offset, std::size_t size) const;
+  [[nodiscard]] std::string read_at(std::uint64_t offset, std::size_t size) const {
+    return read_until(offset, size, size);
+  }
   /// All of a regular file. Throws for any other kind, and past `limit`.
-  [[nodiscard]] std::string read_all(std::size_t limit) const;
+  [[nodiscard]] std::string read_all(std::size_t limit) const { return read_all(limit, info()); }
+  [[nodiscard]] std::string read_all(std::size_t limit, const FileInfo& status) const;
   void write(std::string_view bytes) const;
   void write_at(std::uint64_t offset, std::string_view bytes) const;
   /// Sets the modification time to now, where that is allowed.
   void touch() const noexcept;
 
  private:
+  /// As `read_at`, but takes a read that stops short at `likely_end` bytes for the end of the file.
+  [[nodiscard]] std::string read_until(std::uint64_t offset, std::size_t size,
+                                       std::size_t likely_end) const;
+
   Native native_ = -1;
   Path path_;
 };

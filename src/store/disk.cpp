@@ -70,7 +70,7 @@ std::optional<std::string> Disk::read(Item item, const base::Digest& key, Use us
   if (!info.trusted) throw base::FormatError("other users can write to it");
   if (info.size > kMaxEntrySize) throw base::FormatError("it is larger than an entry may be");
   if (use == Use::kYes && folder_.writable()) file.touch();
-  return file.read_all(kMaxEntrySize);
+  return file.read_all(kMaxEntrySize, info);
 }
 
 bool Disk::contains(Item item, const base::Digest& key) const {

@@ -130,7 +130,7 @@ FileInfo File::info() const {
   return to_info(status);
 }
 
-std::string File::read_at(std::uint64_t offset, std::size_t size) const {
+std::string File::read_until(std::uint64_t offset, std::size_t size, std::size_t likely_end) const {
   std::string bytes = string_with_room(size);
   bytes.resize(size);
   std::size_t done = 0;
@@ -139,8 +139,8 @@ std::string File::read_at(std::uint64_t offset, std::size_t size) const {
       return pread(native_, bytes.data() + done, size - done, static_cast<off_t>(offset + done));
     });
     if (count < 0) fail("read", path_);
-    if (count == 0) break;
     done += count;
+    if (count == 0 || done == likely_end) break;
   }
   bytes.resize(done);
   return bytes;

@@ -175,7 +175,7 @@ FileInfo File::info() const {
   return examine(as_handle(native_), path_);
 }
 
-std::string File::read_at(std::uint64_t offset, std::size_t size) const {
+std::string File::read_until(std::uint64_t offset, std::size_t size, std::size_t likely_end) const {
   std::string bytes(size, '\0');
   std::size_t done = 0;
   while (done < size) {
@@ -186,8 +186,8 @@ std::string File::read_at(std::uint64_t offset, std::size_t size) const {
         GetLastError() != ERROR_HANDLE_EOF) {
       fail("read", path_);
     }
-    if (count == 0) break;
     done += count;
+    if (count == 0 || done == likely_end) break;
   }
   bytes.resize(done);
   return bytes;
