@@ -134,6 +134,8 @@ std::string encode_worker_request(const WorkerRequest& request) {
     writer.digest(compile->device);
   } else if (const auto* check = std::get_if<CheckRequest>(&request)) {
     writer.digest(check->device).optional_text(check->options).text(check->binary);
+  } else if (const auto* prepare = std::get_if<PrepareRequest>(&request)) {
+    writer.digest(prepare->key);
   } else {
     writer.text(name_of(std::get<store::TaskId>(request)));
   }
@@ -149,6 +151,7 @@ WorkerRequest decode_worker_request(std::string_view bytes) {
   }
   if (index == 1)
     return CheckRequest{reader.digest(), reader.optional_text(), std::string(reader.text())};
+  if (index == 3) return PrepareRequest{reader.digest()};
   if (const auto id = store::task_id_from(reader.text()); id && index == 2) return *id;
   throw base::FormatError("it is no request");
 }

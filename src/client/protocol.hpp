@@ -124,8 +124,14 @@ struct CheckRequest {
   std::string binary;
 };
 
+/// To load the driver for the task that adds this entry's machine code, but make no context. It
+/// alone has no reply.
+struct PrepareRequest {
+  base::Digest key{};
+};
+
 /// A task's id asks for that task to be done.
-using WorkerRequest = std::variant<CompileRequest, CheckRequest, store::TaskId>;
+using WorkerRequest = std::variant<CompileRequest, CheckRequest, store::TaskId, PrepareRequest>;
 
 struct CompileReply {
   enum class Status {

@@ -35,12 +35,7 @@ CompileReply Worker::ask(const WorkerRequest& request, const std::stop_token& ca
   for (;;) {
     const bool is_new = !socket_;
     try {
-      if (is_new) {
-        auto [ours, theirs] = os::Socket::connected_pair();
-        launch_.socket = &theirs;
-        os::start_detached(launch_);
-        socket_ = std::move(ours);
-      }
+      if (is_new) start();
     } catch (const os::Error& error) {
       return {.status = Status::kLater, .reason = error.what()};
     }
@@ -48,6 +43,18 @@ CompileReply Worker::ask(const WorkerRequest& request, const std::stop_token& ca
     if (reply.is_last) stop();
     if (reply.status != Status::kNeedsNewWorker || is_new) return reply;
   }
+}
+
+void Worker::prepare(const PrepareRequest& request) {
+  start();
+  send_message(socket_, encode_worker_request(request), timeout_);
+}
+
+void Worker::start() {
+  auto [ours, theirs] = os::Socket::connected_pair();
+  launch_.socket = &theirs;
+  os::start_detached(launch_);
+  socket_ = std::move(ours);
 }
 
 CompileReply Worker::exchange(const std::string& message, const std::stop_token& cancel) {

@@ -35,10 +35,14 @@ class Worker {
 
   /// Every failure of the worker is a reply. A request to `cancel` kills the worker.
   CompileReply ask(const WorkerRequest& request, const std::stop_token& cancel = {});
+  /// Starts it ahead of its first request. Throws base::Error.
+  void prepare(const PrepareRequest& request);
+  [[nodiscard]] bool has_ended() const { return socket_.other_end_gone({}); }
   /// Tells it to end, without waiting for that.
   void hang_up() const { socket_.hang_up(); }
 
  private:
+  void start();
   CompileReply exchange(const std::string& message, const std::stop_token& cancel);
   void stop();
 

@@ -37,10 +37,14 @@ void Drivers::choose_caches(bool private_ones) {
   private_caches_ = private_ones;
 }
 
+std::vector<cl_device_id> Drivers::load() {
+  load_application_driver();
+  return cl::all_devices(engine_.dispatch());
+}
+
 std::optional<Drivers::Device> Drivers::find(const std::function<bool(const cl::Identity&)>& fits) {
   const cl::Dispatch& cl = engine_.dispatch();
-  load_application_driver();
-  for (cl_device_id id : cl::all_devices(cl)) {
+  for (cl_device_id id : load()) {
     try {
       if (!fits(*engine_.identities().of(id))) continue;
     } catch (const base::Error&) {

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "cl/machine_code.hpp"
 #include "client/protocol.hpp"
@@ -52,6 +53,9 @@ class Drivers {
   /// Each request calls this before it looks for a device. Drivers read the choice when they load,
   /// so this throws NeedsNewWorker if an earlier request chose otherwise.
   void choose_caches(bool private_ones);
+
+  /// Gives all their devices. It makes no context.
+  std::vector<cl_device_id> load();
 
   /// The first device that fits. `fits` may throw base::Error for one that does not.
   std::optional<Device> find(const std::function<bool(const cl::Identity&)>& fits);

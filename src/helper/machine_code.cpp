@@ -68,6 +68,16 @@ bool add_machine_code(Drivers& drivers, const store::Task& task) {
   return true;
 }
 
+void prepare_for_machine_code(Drivers& drivers, const base::Digest& key) {
+  const store::Store& store = drivers.store();
+  const std::optional<store::Task> task = store.queue.read({store::TaskKind::kMachineCode, key});
+  const store::EntryPtr entry = store.cache.disk().read_entry(key, store::Disk::Use::kNo);
+  if (!task || !entry) return;
+  const store::PendingMachineCode pending = store::decode_machine_code_task(task->payload);
+  drivers.choose_caches(!application_left_it(drivers, *entry, pending));
+  drivers.load();
+}
+
 std::string make_machine_code(Drivers& drivers, const Drivers::Device& device,
                               const store::Entry& entry,
                               const std::optional<std::string>& options) {

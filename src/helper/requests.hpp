@@ -60,6 +60,9 @@ std::string read_launch_code(const base::Path& file, const base::Path& scratch);
 /// here.
 bool add_machine_code(Drivers& drivers, const store::Task& task);
 
+/// What that task can do before it needs a context: see client::PrepareRequest.
+void prepare_for_machine_code(Drivers& drivers, const base::Digest& key);
+
 /// The code that the driver makes of the entry's binary with these options, once it has been loaded
 /// and has shown the same kernels.
 std::string make_machine_code(Drivers& drivers, const Drivers::Device& device,

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "client/tasks.hpp"
+#include "helper/head_start.hpp"
 #include "helper/task_loop.hpp"
 #include "os/lock.hpp"
 
@@ -79,9 +80,13 @@ void serve_queue(const settings::Settings& settings) {
   }
 }
 
-Unfinished finish_run(const settings::Settings& settings, const std::string& run) {
+Unfinished finish_run(const settings::Settings& settings, const std::string& run,
+                      HeadStart* head_start) {
+  std::optional<PreparedWorker> prepared =
+      head_start != nullptr ? head_start->take() : std::nullopt;
   if (!has_tasks(settings)) return {};
   TaskLoop loop(able_to_store(settings), Urgency::kAwaited);
+  if (prepared) loop.workers().adopt(*std::move(prepared));
   return finish_runs(loop, {run});
 }
 

@@ -9,6 +9,8 @@
 
 namespace clkiln::helper {
 
+class HeadStart;
+
 /// What a supervisor did not get done.
 struct Unfinished {
   std::size_t left = 0;               ///< Tasks that are still pending.
@@ -21,7 +23,8 @@ struct Unfinished {
 void serve_queue(const settings::Settings& settings);
 
 /// Does the tasks of one run now, and those that they lead to.
-Unfinished finish_run(const settings::Settings& settings, const std::string& run);
+Unfinished finish_run(const settings::Settings& settings, const std::string& run,
+                      HeadStart* head_start = nullptr);
 
 /// The same for every run that has a task.
 Unfinished finish_all(const settings::Settings& settings);

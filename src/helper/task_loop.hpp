@@ -24,6 +24,7 @@ class TaskLoop {
   [[nodiscard]] const store::Store& store() const { return store_; }
   Uploader& uploader() { return uploader_; }
   Backlog& backlog() { return backlog_; }
+  TaskWorkers& workers() { return workers_; }
 
   /// Whether `work` would do anything.
   bool has_work(const Schedule& schedule);

@@ -8,6 +8,17 @@
 
 namespace clkiln::helper {
 
+client::Worker worker_for(const store::Task& task, const settings::Settings& settings,
+                          Urgency urgency) {
+  os::Launch launch = client::helper_launch(os::program_path(), settings, "worker");
+  os::Environment& variables = launch.environment;
+  std::erase_if(variables, [](const auto& item) { return client::travels_with_task(item.first); });
+  variables["CLKILN_HELPER_TIMEOUT"] = settings::duration_to_text(settings.helper_timeout);
+  variables.insert(task.environment.begin(), task.environment.end());
+  if (urgency == Urgency::kBackground) variables[client::kHelperVariable] = client::kInBackground;
+  return {std::move(launch), settings.helper_timeout};
+}
+
 std::size_t TaskWorkers::tasks_running() const {
   return std::ranges::count_if(slots_, [](const Slot& slot) { return slot.running.has_value(); });
 }
@@ -32,7 +43,12 @@ void TaskWorkers::start(Slot& slot, const settings::Settings& settings, Running 
   const store::Task& task = running.task;
   if (!slot.worker || slot.environment != task.environment) {
     slot.environment = task.environment;
-    slot.worker.emplace(launch_for(task, settings), settings.helper_timeout);
+    if (prepared_ && prepared_->environment == task.environment) {
+      slot.worker.emplace(std::move(prepared_->worker));
+      prepared_.reset();
+    } else {
+      slot.worker.emplace(worker_for(task, settings, urgency_));
+    }
   }
   slot.has_reply = false;
   Running& started = slot.running.emplace(std::move(running));
@@ -71,18 +87,6 @@ void TaskWorkers::collect(
 
 void TaskWorkers::dismiss_idle() {
   slots_.remove_if([](const Slot& slot) { return !slot.running; });
-}
-
-// The worker sees the drivers as the task's owner did.
-os::Launch TaskWorkers::launch_for(const store::Task& task,
-                                   const settings::Settings& settings) const {
-  os::Launch launch = client::helper_launch(os::program_path(), settings, "worker");
-  os::Environment& variables = launch.environment;
-  std::erase_if(variables, [](const auto& item) { return client::travels_with_task(item.first); });
-  variables["CLKILN_HELPER_TIMEOUT"] = settings::duration_to_text(settings.helper_timeout);
-  variables.insert(task.environment.begin(), task.environment.end());
-  if (urgency_ == Urgency::kBackground) variables[client::kHelperVariable] = client::kInBackground;
-  return launch;
 }
 
 }  // namespace clkiln::helper

@@ -17,6 +17,16 @@ namespace clkiln::helper {
 /// Whether a command waits for a supervisor's work.
 enum class Urgency { kBackground, kAwaited };
 
+/// One that sees the drivers as the task's owner did. It has not been started.
+client::Worker worker_for(const store::Task& task, const settings::Settings& settings,
+                          Urgency urgency);
+
+/// One that was started ahead of the tasks that have this environment.
+struct PreparedWorker {
+  os::Environment environment;
+  client::Worker worker;
+};
+
 class TaskWorkers {
  public:
   struct Running {
@@ -45,6 +55,9 @@ class TaskWorkers {
   [[nodiscard]] std::size_t tasks_running() const;
   [[nodiscard]] bool runs(const store::TaskId& id) const;
 
+  /// The next task that needs a new worker gets this one, if it suits.
+  void adopt(PreparedWorker worker) { prepared_.emplace(std::move(worker)); }
+
   /// Among the first `most` of the container's. Null if they are all taken.
   Slot* free_slot(unsigned most);
   void start(Slot& slot, const settings::Settings& settings, Running running);
@@ -56,15 +69,13 @@ class TaskWorkers {
   void dismiss_idle();
 
  private:
-  [[nodiscard]] os::Launch launch_for(const store::Task& task,
-                                      const settings::Settings& settings) const;
-
   const store::Folder& folder_;
   Urgency urgency_;
   std::string container_ = os::this_process().container;
   std::mutex mutex_;
   std::condition_variable replied_;
   std::list<Slot> slots_;
+  std::optional<PreparedWorker> prepared_;
 };
 
 }  // namespace clkiln::helper

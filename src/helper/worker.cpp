@@ -45,25 +45,38 @@ CompileReply do_task(Drivers& drivers, const store::TaskId& id) {
   return {CompileReply::Status::kLater, "it is for a device that is not here"};
 }
 
-CompileReply answer(std::optional<Drivers>& drivers, const settings::Settings& settings,
-                    const base::Path& scratch, std::string_view message) {
+void prepare(std::optional<Drivers>& drivers, const settings::Settings& settings,
+             const base::Path& scratch, const base::Digest& key) try {
+  prepare_for_machine_code(drivers.emplace(settings, scratch), key);
+} catch (const std::exception&) {
+  // The task will meet it again, and report it.
+}
+
+std::optional<CompileReply> answer(std::optional<Drivers>& drivers,
+                                   const settings::Settings& settings, const base::Path& scratch,
+                                   std::string_view message) {
   using Status = CompileReply::Status;
   try {
     if (os::get_variable(client::kHelperVariable) == client::kInBackground) os::lower_priority();
-    if (!drivers) drivers.emplace(settings, scratch);
     const client::WorkerRequest request = client::decode_worker_request(message);
+    if (const auto* early = std::get_if<client::PrepareRequest>(&request)) {
+      prepare(drivers, settings, scratch, early->key);
+      return std::nullopt;
+    }
+    if (!drivers) drivers.emplace(settings, scratch);
     if (const auto* id = std::get_if<store::TaskId>(&request)) return do_task(*drivers, *id);
     if (const auto* code = std::get_if<client::CheckRequest>(&request))
       return check(*drivers, *code);
     return compile(*drivers, std::get<client::CompileRequest>(request));
   } catch (const NeedsNewWorker& error) {
-    return {.status = Status::kNeedsNewWorker, .reason = error.what(), .is_last = true};
+    return CompileReply{.status = Status::kNeedsNewWorker, .reason = error.what(), .is_last = true};
   } catch (const Unreproducible& error) {
-    return {Status::kSkipped, error.what()};
+    return CompileReply{Status::kSkipped, error.what()};
   } catch (const key::Bypass& bypass) {
-    return {Status::kSkipped, base::concat(text_of(bypass.reason()).cause, ": ", bypass.what())};
+    return CompileReply{Status::kSkipped,
+                        base::concat(text_of(bypass.reason()).cause, ": ", bypass.what())};
   } catch (const std::exception& error) {
-    return {Status::kFailed, error.what()};
+    return CompileReply{Status::kFailed, error.what()};
   }
 }
 
@@ -110,9 +123,10 @@ void serve_requests(const settings::Settings& settings, const base::Path& scratc
     if (!message) continue;
     // A driver's configuration may lie in the working folder, and is part of its identity.
     if (os::file_info(first_folder)) os::set_working_folder(first_folder);
-    CompileReply reply = answer(drivers, settings, scratch, *message);
-    reply.is_last = reply.is_last || served == kRequestsForOneWorker;
-    client::send_message(client, encode_compile_reply(reply), settings.helper_timeout);
+    std::optional<CompileReply> reply = answer(drivers, settings, scratch, *message);
+    if (!reply) continue;
+    reply->is_last = reply->is_last || served == kRequestsForOneWorker;
+    client::send_message(client, encode_compile_reply(*reply), settings.helper_timeout);
   }
 }
 

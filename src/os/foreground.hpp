@@ -1,6 +1,7 @@
 // Running the user's command as if clkiln were not in between. For the command only.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -23,8 +24,9 @@ struct Finished {
 
 /// Runs the command as a child with this process's streams, descriptors, signal mask and process
 /// group, and passes on the signals that are sent here alone. Of the descriptors, keeps only
-/// standard error. Afterwards signals stay blocked.
-Finished run_in_foreground(const std::vector<std::string>& command);
+/// standard error. Afterwards signals stay blocked. No thread may be started before `once_started`.
+Finished run_in_foreground(const std::vector<std::string>& command,
+                           const std::function<void()>& once_started);
 
 /// From now on Ctrl-C kills this process, and a request to terminate ends it as `exit` says.
 void allow_interruption(const Exit& exit);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <list>
+#include <memory>
 
 #include "cli/commands.hpp"
 #include "cli/obstacles.hpp"
@@ -10,6 +11,7 @@
 #include "cli/run/interception.hpp"
 #include "cli/wait_notice.hpp"
 #include "client/launch.hpp"
+#include "helper/head_start.hpp"
 #include "helper/supervisor.hpp"
 #include "key/bypass.hpp"
 #include "os/foreground.hpp"
@@ -135,7 +137,13 @@ int run_cached(const Invocation& invocation) {
 
   const store::Journal journal(store::Folder(settings.dir, false));
   const std::optional<store::Journal::Mark> start = has_warned ? std::nullopt : end_of(journal);
-  const os::Finished finished = os::run_in_foreground(invocation.operands);
+  std::shared_ptr<helper::HeadStart>
+      head_start;  // It needs no destructor where there is no helper.
+  const os::Finished finished = os::run_in_foreground(invocation.operands, [&] {
+    if constexpr (os::kHasHelper) {
+      if (waits) head_start = std::make_shared<helper::HeadStart>(settings, run);
+    }
+  });
   os::Exit exit = finished.exit;
   for (const FailList& list : lists) {
     if (list.report() && exit.succeeded()) exit.code = kFailure;
@@ -155,7 +163,7 @@ int run_cached(const Invocation& invocation) {
   try {
     if constexpr (os::kHasHelper) {
       const WaitNotice notice("--no-wait leaves that to the background");
-      helper::finish_run(settings, run);
+      helper::finish_run(settings, run, head_start.get());
     }
   } catch (const std::exception& error) {
     store::log_line(settings, error.what());

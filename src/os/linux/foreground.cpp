@@ -70,10 +70,9 @@ void pass_on(const siginfo_t& signal, int command, Witness& witness) {
   }
 }
 
-Finished watch(int command, const sigset_t& all) {
+Finished watch(int command, const sigset_t& all, Witness& witness) {
   // Other signals than SIGTERM may mean "reload" or "cancel that line" to a command that lives on.
   constexpr base::Duration kTimeToObey = std::chrono::seconds(10);
-  Witness witness;
   bool terminated = false;
   std::optional<base::Stopwatch> since_told;
   for (;;) {
@@ -125,7 +124,8 @@ void become(const std::vector<std::string>& command) {
   _exit(error == ENOENT ? 127 : 126);
 }
 
-Finished run_in_foreground(const std::vector<std::string>& command) {
+Finished run_in_foreground(const std::vector<std::string>& command,
+                           const std::function<void()>& once_started) {
   sigset_t all;
   sigset_t mask;
   sigfillset(&all);
@@ -145,7 +145,9 @@ Finished run_in_foreground(const std::vector<std::string>& command) {
     become(command);
   }
   let_go_of_descriptors();
-  const Finished finished = watch(child, all);
+  Witness witness;
+  once_started();
+  const Finished finished = watch(child, all, witness);
   give_up_precedence();
   return finished;
 }
