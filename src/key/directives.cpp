@@ -9,23 +9,38 @@
 namespace clkiln::key {
 namespace {
 
+constexpr std::size_t kBlock = 512;
+using Flags = std::array<char, kBlock>;
+
+/// 1 at each place of the text's first block where a mark may start. The loop has a fixed length
+/// and no branch, so that the compiler tests many places at once.
+Flags possible_starts(std::string_view text) {
+  std::string padded;
+  if (text.size() <= kBlock) text = padded.assign(text).append(kBlock + 1 - text.size(), '\0');
+  const char* __restrict const block = text.data();
+  Flags flags;  // NOLINT(cppcoreguidelines-pro-type-member-init): that would take as long again.
+  for (std::size_t i = 0; i < kBlock; ++i) {
+    const auto is = [&](char c) { return static_cast<int>(block[i] == c); };
+    const auto before = [&](char c) { return static_cast<int>(block[i + 1] == c); };
+    flags[i] = static_cast<char>((is('#') & ~before('d')) | (is('%') & before(':')) |
+                                 (is('_') & before('_')) | (is('.') & (before('i') | before('I'))));
+  }
+  return flags;
+}
+
 class MarkFinder {
  public:
   explicit MarkFinder(std::string_view text) : text_(text) {}
 
-  /// A pass for each character, because the C library finds one many bytes at a time.
   std::vector<Mark> run() {
-    each('#', [&](std::size_t at, char next) {
-      if (next != 'd') directive(at, at + 1);
-    });
-    each('%', [&](std::size_t at, char next) {
-      if (next == ':') directive(at, at + 2);
-    });
-    each('_', [&](std::size_t at, char next) {
-      if (next == '_' && (at == 0 || !is_identifier_char(text_[at - 1]))) reserved_word(at);
-    });
-    each('.', [&](std::size_t at, char next) {
-      if (next == 'i' || next == 'I') assembler_directive(at);
+    for (std::size_t start = 0; start < text_.size(); start += kBlock) {
+      const Flags flags = possible_starts(text_.substr(start));
+      const std::string_view all(flags.data(), flags.size());
+      for (std::size_t at = 0; (at = all.find('\1', at)) != kNone; ++at) examine(start + at);
+    }
+    // This order of the names is in keys.
+    std::ranges::stable_sort(marks_, {}, [&](const Mark& mark) {
+      return std::string_view("#%_.").find(text_[mark.at]);
     });
     return std::move(marks_);
   }
@@ -35,12 +50,11 @@ class MarkFinder {
   static constexpr std::size_t kNone = std::string_view::npos;
   static constexpr std::size_t kLongestName = 4096;
 
-  template <class Visit>
-  void each(char c, Visit visit) {
-    for (std::size_t at = text_.find(c); at != kNone && at + 1 < text_.size();
-         at = text_.find(c, at + 1)) {
-      visit(at, text_[at + 1]);
-    }
+  void examine(std::size_t at) {
+    if (text_[at] == '#') directive(at, at + 1);
+    if (text_[at] == '%') directive(at, at + 2);
+    if (text_[at] == '_' && (at == 0 || !is_identifier_char(text_[at - 1]))) reserved_word(at);
+    if (text_[at] == '.') assembler_directive(at);
   }
 
   void directive(std::size_t hash, std::size_t after) {
