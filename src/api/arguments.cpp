@@ -16,14 +16,14 @@ std::string Arguments::info(std::string_view kernel, cl_uint index, cl_kernel_ar
     Kernels recovered = std::exchange(recover_, nullptr)();
     if (!recovered.empty()) kernels_ = std::move(recovered);
   }
-  const cl::Answer& found = answer(kernel, index, query);
+  const cl::Answer found = answer(kernel, index, query);
   require(found.status == CL_SUCCESS, found.status,
           "the driver gives no argument info; build with -cl-kernel-arg-info");
   return found.bytes;
 }
 
-const cl::Answer& Arguments::answer(std::string_view kernel, cl_uint index,
-                                    cl_kernel_arg_info query) const {
+cl::Answer Arguments::answer(std::string_view kernel, cl_uint index,
+                             cl_kernel_arg_info query) const {
   const auto facts = std::ranges::find(kernels_, kernel, &cl::KernelFacts::name);
   if (facts == kernels_.end()) {
     throw Refusal(CL_INVALID_KERNEL_NAME,
@@ -31,11 +31,9 @@ const cl::Answer& Arguments::answer(std::string_view kernel, cl_uint index,
   }
   require(index < facts->arguments.size(), CL_INVALID_ARG_INDEX,
           "the kernel has no argument of that index");
-  const auto place = static_cast<std::size_t>(std::ranges::find(cl::kArgumentQueries, query) -
-                                              cl::kArgumentQueries.begin());
-  require(place < cl::kArgumentQueries.size(), CL_INVALID_VALUE,
+  require(std::ranges::count(cl::kArgumentQueries, query) > 0, CL_INVALID_VALUE,
           "the query is unknown; use a CL_KERNEL_ARG_* value");
-  return facts->arguments[index][place];
+  return facts->arguments.at(index, query);
 }
 
 }  // namespace clkiln::api

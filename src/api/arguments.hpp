@@ -23,8 +23,8 @@ class Arguments {
   std::string info(std::string_view kernel, cl_uint index, cl_kernel_arg_info query);
 
  private:
-  [[nodiscard]] const cl::Answer& answer(std::string_view kernel, cl_uint index,
-                                         cl_kernel_arg_info query) const;
+  [[nodiscard]] cl::Answer answer(std::string_view kernel, cl_uint index,
+                                  cl_kernel_arg_info query) const;
 
   std::mutex mutex_;
   std::function<Kernels()> describe_;

@@ -14,12 +14,7 @@ KernelFacts describe_kernel(const Dispatch& cl, cl_kernel kernel, const Quirks& 
   facts.attributes = quirks.garbled_attributes
                          ? Answer{CL_SUCCESS, std::string(1, '\0')}
                          : ask(cl.clGetKernelInfo, kernel, CL_KERNEL_ATTRIBUTES);
-  facts.arguments.resize(value<cl_uint>(cl.clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS));
-  for (cl_uint index = 0; index < facts.arguments.size(); ++index) {
-    std::ranges::transform(kArgumentQueries, facts.arguments[index].begin(), [&](auto query) {
-      return ask(cl.clGetKernelArgInfo, kernel, index, query);
-    });
-  }
+  facts.arguments = ArgumentAnswers(cl, kernel);
   return facts;
 }
 

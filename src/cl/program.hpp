@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "cl/argument_answers.hpp"
 #include "cl/driver.hpp"
 #include "cl/handle.hpp"
 #include "cl/query.hpp"
@@ -21,16 +22,11 @@ struct Built {
   Program program;
 };
 
-inline constexpr std::array<cl_kernel_arg_info, 5> kArgumentQueries = {
-    CL_KERNEL_ARG_ADDRESS_QUALIFIER, CL_KERNEL_ARG_ACCESS_QUALIFIER, CL_KERNEL_ARG_TYPE_NAME,
-    CL_KERNEL_ARG_TYPE_QUALIFIER, CL_KERNEL_ARG_NAME};
-
 /// What a kernel built from source says of itself, and one loaded from a binary may not.
 struct KernelFacts {
   std::string name;
   Answer attributes;
-  /// For each argument, the answers to kArgumentQueries.
-  std::vector<std::array<Answer, kArgumentQueries.size()>> arguments;
+  ArgumentAnswers arguments;
 
   bool operator==(const KernelFacts&) const = default;
 };

@@ -57,19 +57,15 @@ void restore_order(std::span<cl_kernel> kernels, const store::Entry& entry) {
 
 cl_int reply_argument(const Kernel& kernel, cl_kernel handle, cl_uint index,
                       cl_kernel_arg_info name, const Reply& reply) {
-  const auto query = std::ranges::find(cl::kArgumentQueries, name);
   const cl::KernelFacts* facts = stored_facts(kernel, handle);
-  if (facts != nullptr && index < facts->arguments.size()) {
-    const auto& answers = facts->arguments[index];
-    if (query != cl::kArgumentQueries.end()) {
-      return reply.answer(answers[static_cast<std::size_t>(query - cl::kArgumentQueries.begin())]);
-    }
+  if (facts != nullptr && index < facts->arguments.size() &&
+      std::ranges::count(cl::kArgumentQueries, name) > 0) {
+    return reply.answer(facts->arguments.at(index, name));
   }
   const cl_int status =
       next.clGetKernelArgInfo(handle, index, name, reply.size, reply.value, reply.size_out);
   // A driver that finds no info at all says so before it looks at what was asked.
-  const bool had_info = facts != nullptr && !facts->arguments.empty() &&
-                        facts->arguments.front().front().status == CL_SUCCESS;
+  const bool had_info = facts != nullptr && facts->arguments.has_info();
   if (status != CL_KERNEL_ARG_INFO_NOT_AVAILABLE || !had_info) return status;
   const bool is_bad_value = index < facts->arguments.size() ||
                             quirks_of(kernel.state->devices.front().device).bad_index_is_bad_value;

@@ -7,40 +7,30 @@ namespace {
 
 constexpr base::Format kEntryFormat{"CLKILN-E", 1};
 
-void write_answer(base::Writer& writer, const cl::Answer& answer) {
-  writer.number(static_cast<std::uint32_t>(answer.status)).text(answer.bytes);
-}
-
-/// Into an answer that is empty, as most stay.
-void read_answer(base::Reader& reader, cl::Answer& answer) {
-  answer.status = static_cast<cl_int>(reader.number());
-  if (const std::string_view bytes = reader.text(); !bytes.empty()) answer.bytes = bytes;
-}
-
 std::string encode_facts(const Entry& entry) {
   base::Writer writer;
   key::write_fields(writer, entry.key.fields);
   writer.number(static_cast<std::uint64_t>(entry.kind)).text(entry.device_name);
   writer.number(entry.created.time_since_epoch().count()).number(entry.compile_time.count());
-  write_answer(writer, entry.log);
-  write_answer(writer, entry.options);
-  write_answer(writer, entry.kernel_names);
+  cl::write_answer(writer, entry.log);
+  cl::write_answer(writer, entry.options);
+  cl::write_answer(writer, entry.kernel_names);
   write_kernels(writer.number(entry.binary_type), entry.kernels);
   return writer.take();
 }
 
-void decode_facts(std::string_view bytes, Entry& entry) {
+void decode_facts(const base::SharedText& bytes, Entry& entry) {
   base::Reader reader(bytes);
   entry.key.fields = key::read_fields(reader);
   entry.kind = reader.choice(key::Kind::kLink);
   entry.device_name = reader.text();
   entry.created = base::Time(reader.duration());
   entry.compile_time = reader.duration();
-  read_answer(reader, entry.log);
-  read_answer(reader, entry.options);
-  read_answer(reader, entry.kernel_names);
+  entry.log = cl::read_answer(reader);
+  entry.options = cl::read_answer(reader);
+  entry.kernel_names = cl::read_answer(reader);
   entry.binary_type = static_cast<cl_program_binary_type>(reader.number());
-  entry.kernels = read_kernels(reader);
+  entry.kernels = read_kernels(reader, bytes);
 }
 
 }  // namespace
@@ -48,26 +38,18 @@ void decode_facts(std::string_view bytes, Entry& entry) {
 void write_kernels(base::Writer& writer, const std::vector<cl::KernelFacts>& kernels) {
   writer.number(kernels.size());
   for (const cl::KernelFacts& kernel : kernels) {
-    write_answer(writer.text(kernel.name), kernel.attributes);
-    writer.number(kernel.arguments.size());
-    for (const auto& argument : kernel.arguments) {
-      for (const cl::Answer& answer : argument) write_answer(writer, answer);
-    }
+    cl::write_answer(writer.text(kernel.name), kernel.attributes);
+    kernel.arguments.write(writer);
   }
 }
 
-std::vector<cl::KernelFacts> read_kernels(base::Reader& reader) {
-  constexpr std::size_t kUsualArguments = 64;  // A larger count is believed only as they come.
+std::vector<cl::KernelFacts> read_kernels(base::Reader& reader, const base::SharedText& owner) {
   std::vector<cl::KernelFacts> kernels;
   for (std::size_t left = reader.count(); left > 0; --left) {
     cl::KernelFacts& kernel = kernels.emplace_back();
     kernel.name = reader.text();
-    read_answer(reader, kernel.attributes);
-    std::size_t arguments = reader.count();
-    kernel.arguments.reserve(std::min(arguments, kUsualArguments));
-    for (; arguments > 0; --arguments) {
-      for (cl::Answer& answer : kernel.arguments.emplace_back()) read_answer(reader, answer);
-    }
+    kernel.attributes = cl::read_answer(reader);
+    kernel.arguments = cl::ArgumentAnswers::read(reader, owner);
   }
   return kernels;
 }

@@ -49,7 +49,8 @@ const base::Packed& machine_code_of(const Entry& entry);
 const std::vector<cl::KernelFacts>& kernels_of(const Entry& entry);
 
 void write_kernels(base::Writer& writer, const std::vector<cl::KernelFacts>& kernels);
-std::vector<cl::KernelFacts> read_kernels(base::Reader& reader);
+/// `owner` holds the reader's bytes.
+std::vector<cl::KernelFacts> read_kernels(base::Reader& reader, const base::SharedText& owner);
 
 /// Throws base::TooLarge past kMaxEntrySize.
 std::string encode_entry(const Entry& entry);

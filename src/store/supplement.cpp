@@ -47,7 +47,7 @@ Supplement decode_supplement(const base::SharedText& bytes) {
   supplement.machine_code = base::Packed::read(reader, kMaxEntrySize, bytes);
   supplement.launch_code =
       base::Packed::read(reader, kMaxEntrySize - supplement.machine_code.size(), bytes);
-  supplement.kernels = read_kernels(reader);
+  supplement.kernels = read_kernels(reader, bytes);
   while (!reader.at_end()) supplement.sources.insert(reader.digest());
   return supplement;
 }

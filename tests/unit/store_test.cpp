@@ -24,7 +24,8 @@ TEST(Formats, AnEntryOfVersionOneOpens) {
   EXPECT_EQ(entry.compile_time, 2s);
   EXPECT_EQ(entry.log.text(), "warning: example");
   EXPECT_EQ(entry.kernels.at(0).name, "scale");
-  EXPECT_EQ(entry.kernels.at(0).arguments.at(0)[4].status, CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
+  EXPECT_EQ(entry.kernels.at(0).arguments.at(0, CL_KERNEL_ARG_NAME).status,
+            CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
   EXPECT_EQ(entry.binary.unpack(), "binary");
   EXPECT_EQ(entry.machine_code.unpack(), "machine code");
 }
