@@ -228,7 +228,10 @@ bool is_driver_variable(std::string_view name) {
 }
 
 bool is_listed(const Quirks::Names& list, std::string_view name) {
-  return std::ranges::any_of(list, [&](std::string_view item) { return fits(item, name); });
+  // Every build asks this of every variable, and most differ at once.
+  return !name.empty() && std::ranges::any_of(list, [&](std::string_view item) {
+    return (os::kIgnoresCase || item.front() == name.front()) && fits(item, name);
+  });
 }
 
 bool is_compiler_library(std::string_view file_name) {

@@ -122,7 +122,7 @@ void use_private_caches(const base::Path& folder);
 /// Whether any known driver reads this variable.
 bool is_driver_variable(std::string_view name);
 
-/// Whether `name` is in a list of variables.
+/// Whether `name` is in a list of variables. No item may be empty, or start with `*` or `#`.
 bool is_listed(const Quirks::Names& list, std::string_view name);
 
 /// Whether a library that a driver links against is part of its compiler.

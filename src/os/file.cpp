@@ -32,11 +32,12 @@ std::string File::read_all(std::size_t limit, const FileInfo& status) const {
     refuse("read", base::concat(path_, ", which is no file"), std::errc::invalid_argument);
   }
   if (status.size > limit) refuse("read", path_, std::errc::file_too_large);
-  std::size_t asked = status.size + 1;
+  constexpr std::size_t kForUnknownSize = 8192;
+  std::size_t asked = status.size == 0 ? kForUnknownSize : status.size + 1;
   std::string bytes = read_until(0, asked, status.size);
   while (bytes.size() == asked &&
          bytes.size() <= limit) {  // It grows, or has no size, as in /proc.
-    const std::size_t more = std::max<std::size_t>(asked, 4096);
+    const std::size_t more = std::max(asked, kForUnknownSize);
     bytes += read_at(asked, more);
     asked += more;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <map>
 #include <numeric>
 
 #include "base/path.hpp"
@@ -52,6 +53,18 @@ void sort_oldest_first(std::vector<Stored>& items) {
   std::ranges::sort(items, {}, [&](const Stored& item) {
     return std::pair(item.last_used <= latest, item.last_used);
   });
+}
+
+/// A hit marks only the entry as used, and that stands for its supplement too.
+void date_supplements(std::vector<Stored>& items) {
+  std::map<base::Digest, base::Time> entries;
+  for (const Stored& item : items) {
+    if (item.item == Item::kEntry) entries.emplace(item.key, item.last_used);
+  }
+  for (Stored& item : items) {
+    const auto entry = item.item == Item::kSupplement ? entries.find(item.key) : entries.end();
+    if (entry != entries.end()) item.last_used = std::max(item.last_used, entry->second);
+  }
 }
 
 }  // namespace
@@ -138,7 +151,7 @@ EntryPtr Disk::read_entry(const base::Digest& key, Use use) const {
   auto entry = std::make_shared<Entry>(decode_entry(*std::move(bytes), key));
   if (entry->binary.empty()) throw base::FormatError("it holds no binary");
   try {
-    if (std::optional<std::string> more = read(Item::kSupplement, key, use)) {
+    if (std::optional<std::string> more = read(Item::kSupplement, key, Use::kNo)) {
       auto supplement = std::make_shared<const Supplement>(decode_supplement(*std::move(more)));
       if (belongs_to(*supplement, *entry)) entry->supplement = std::move(supplement);
     }
@@ -201,6 +214,7 @@ std::vector<Stored> Disk::list_shard(std::size_t shard) const {
     item->last_used = info->modified;
     items.push_back(*item);
   }
+  date_supplements(items);
   return items;
 }
 

@@ -125,6 +125,23 @@ TEST_F(CacheFolder, TheLeastRecentlyUsedIsEvictedFirst) {
   EXPECT_FALSE(disk.contains(Item::kEntry, numbered_key(1)));
 }
 
+TEST_F(CacheFolder, ASupplementIsAsRecentlyUsedAsItsEntry) {
+  const Disk disk(folder(), 0);
+  const base::Digest used = base::digest_of("used");
+  const base::Digest idle = base::digest_of("idle");
+  for (const base::Digest& key : {used, idle}) {
+    for (const Item item : {Item::kEntry, Item::kSupplement}) {
+      disk.write(item, key, "bytes");
+      const base::Path file = disk.path_of(item, key);
+      last_write_time(file, last_write_time(file) - std::chrono::hours(2));
+    }
+  }
+  ASSERT_TRUE(disk.read(Item::kEntry, used, Disk::Use::kYes));
+  disk.prune(1000, base::now() - std::chrono::hours(1));
+  EXPECT_TRUE(disk.contains(Item::kSupplement, used));
+  EXPECT_FALSE(disk.contains(Item::kSupplement, idle));
+}
+
 TEST_F(CacheFolder, ALargeCacheStaysWithinItsSizeAndKeepsWhatIsInUse) {
   constexpr std::size_t kCapacity = 600;
   const Disk disk(folder(), kCapacity * 10);

@@ -76,7 +76,8 @@ std::vector<Path> paths_in_linker_cache(std::string_view name) {
 /// written its title over its first environment.
 std::optional<std::string> first_library_path() {
   constexpr std::size_t kLargestEnvironment = std::size_t{16} << 20;
-  constexpr std::string_view kName = "LD_LIBRARY_PATH=";
+  using namespace std::string_view_literals;
+  constexpr std::string_view kName = "\0LD_LIBRARY_PATH="sv;
   std::string environment;
   try {
     environment = read_file("/proc/self/environ", kLargestEnvironment).value_or("");
@@ -84,9 +85,11 @@ std::optional<std::string> first_library_path() {
     return std::nullopt;
   }
   if (!base::contains(environment.c_str(), "=")) return std::nullopt;
+  environment.insert(0, 1, '\0');
   std::string path;
-  for (const std::string_view item : base::split(environment, {"\0", 1})) {
-    if (item.starts_with(kName)) path = item.substr(kName.size());
+  for (std::size_t at = 0; (at = environment.find(kName, at)) != std::string::npos;) {
+    at += kName.size();
+    path = environment.c_str() + at;
   }
   return path;
 }
