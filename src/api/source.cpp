@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/text.hpp"
+#include "os/memory.hpp"
 
 namespace clkiln::api {
 namespace {
@@ -68,8 +69,8 @@ Source Source::verbatim(std::string_view text) {
   return source;
 }
 
-void Source::add(std::string_view name, std::string_view text) {
-  text = without_edges(text);
+void Source::add(std::string_view name, const base::SharedText& whole) {
+  const std::string_view text = without_edges(whole);
   if (text.empty()) return;
   std::string plain(name.empty() ? kUnnamedPart : name);
   std::ranges::replace_if(
@@ -78,7 +79,8 @@ void Source::add(std::string_view name, std::string_view text) {
   for (std::size_t number = parts_.size() + 1; !names_.insert(unique).second; ++number) {
     unique = base::concat(plain, "-", std::to_string(number));
   }
-  parts_.push_back({std::move(unique), std::string(text)});
+  parts_.push_back(
+      {std::move(unique), text.size() == whole.size() ? whole : base::SharedText(text)});
 }
 
 Source Source::after(const std::vector<SourcePart>& front) const {
@@ -94,12 +96,15 @@ bool Source::blank() const {
                              [](const SourcePart& part) { return base::trim(part.text).empty(); });
 }
 
-std::string Source::text() const {
+base::SharedText Source::text() const {
   if (verbatim_) return parts_.front().text;
-  std::string all;
+  constexpr std::size_t kAroundPart = 16;
+  std::size_t size = 0;
+  for (const SourcePart& part : parts_) size += part.name.size() + part.text.size() + kAroundPart;
+  std::string all = os::string_with_room(size);
   // The second newline keeps a final backslash from swallowing the next directive.
   for (const SourcePart& part : parts_) {
-    all += base::concat("#line 1 \"", part.name, "\"\n", part.text, "\n\n");
+    all.append(base::concat("#line 1 \"", part.name, "\"\n")).append(part.text).append("\n\n");
   }
   return all;
 }
@@ -107,7 +112,8 @@ std::string Source::text() const {
 Source::Line Source::line_in_whole(std::size_t number) const {
   for (const SourcePart& part : parts_) {
     // `text` puts one line before each part, and one after it.
-    const auto own = static_cast<std::size_t>(std::ranges::count(part.text, '\n')) + 1;
+    const auto own =
+        static_cast<std::size_t>(std::ranges::count(std::string_view(part.text), '\n')) + 1;
     if (number <= own + 2) return {number > 1 ? &part : nullptr, number - 1};
     number -= own + 2;
   }

@@ -7,13 +7,17 @@
 #include <utility>
 #include <vector>
 
+#include "base/shared_text.hpp"
+
 namespace clkiln::api {
 
 struct SourcePart {
   std::string name;
-  std::string text;
+  base::SharedText text;
 
-  bool operator==(const SourcePart&) const = default;
+  bool operator==(const SourcePart& other) const {
+    return name == other.name && std::string_view(text) == std::string_view(other.text);
+  }
 };
 
 class Source {
@@ -22,13 +26,13 @@ class Source {
   static Source verbatim(std::string_view text);
 
   /// Gives the part a name of its own that a #line directive can hold. Passes over an empty part.
-  void add(std::string_view name, std::string_view text);
+  void add(std::string_view name, const base::SharedText& whole);
   /// This source with `front` before it.
   [[nodiscard]] Source after(const std::vector<SourcePart>& front) const;
 
   /// Whether it holds nothing but white space.
   [[nodiscard]] bool blank() const;
-  [[nodiscard]] std::string text() const;
+  [[nodiscard]] base::SharedText text() const;
 
   /// The lines that the errors in `log` point to, each as "part:number: text\n". `headers` are the
   /// file names of what the source includes.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/bytes.hpp"
+#include "os/memory.hpp"
 
 namespace clkiln::cl {
 namespace {
@@ -108,12 +109,19 @@ void FolderBinary::remove(const std::set<std::string>& names) {
 }
 
 std::string FolderBinary::bytes() const {
-  base::Writer writer;
+  const auto size_of = [](const std::vector<File>& files) {
+    std::size_t size = 0;
+    for (const File& file : files)
+      size += 2 * kShortSize + 1 + file.name.size() + file.content.size();
+    return size;
+  };
+  std::size_t size = start_.size() + folder_.size() + head_.size();
+  for (const Kernel& kernel : kernels_)
+    size += kRecordSizes + kernel.facts.size() + size_of(kernel.files);
+  base::Writer writer(os::string_with_room(size));
   writer.raw(start_).raw(folder_).raw(head_);
   for (const Kernel& kernel : kernels_) {
-    std::size_t files_size = 0;
-    for (const File& file : kernel.files)
-      files_size += 2 * kShortSize + 1 + file.name.size() + file.content.size();
+    const std::size_t files_size = size_of(kernel.files);
     writer.number(kRecordSizes + kernel.facts.size() + files_size).number(files_size);
     writer.raw(kernel.facts);
     for (const File& file : kernel.files) {
