@@ -62,7 +62,7 @@ auto Remote::call(Purpose purpose, const Work& work, base::Duration* waited) {
   refuse_while_backing_off(purpose);
   std::optional<Crowd::Member> guess;
   if (purpose == Purpose::kGuess) guess.emplace(guesses_, address_.name);
-  for (bool renewed = false;; renewed = true) {
+  for (bool renewed = false;;) {
     base::Stopwatch watch;
     Credentials::Current credentials;
     try {
@@ -73,7 +73,7 @@ auto Remote::call(Purpose purpose, const Work& work, base::Duration* waited) {
       return result;
     } catch (const Failure& failure) {
       if (credentials && purpose != Purpose::kGuess && failure.blames_credentials()) {
-        if (!renewed && credentials_.give_up(credentials)) continue;
+        if (!std::exchange(renewed, true) && credentials_.give_up(credentials)) continue;
         credentials_.note_futile_renewal();
       } else if (purpose == Purpose::kRead && guesses_.disperse(address_.timeout)) {
         continue;
