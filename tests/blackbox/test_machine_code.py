@@ -1,7 +1,12 @@
 """Machine code and its guards, on the fake driver. test_nvidia.py has the real one."""
 
+import os
+import signal
+from contextlib import suppress
+from pathlib import Path
+
 import pytest
-from harness import POSE_AS_NVIDIA, PROBE, kernel
+from harness import POSE_AS_NVIDIA, PROBE, kernel, processes
 from harness.fleet import patient
 
 pytestmark = pytest.mark.quick
@@ -166,3 +171,54 @@ def test_an_entry_that_is_cleared_meanwhile_does_not_come_back(box):
     gate.open()
     cold.finish()
     assert box.stats()["entries"] == 0
+
+
+def helpers_with_the_driver(box):
+    found = []
+    for pid in box.helpers():
+        with suppress(OSError):
+            if "libfake_driver" in Path(f"/proc/{pid}/maps").read_text():
+                found.append(pid)
+    return found
+
+
+def start_and_hold(box, **env):
+    """Returns once the application has built, and a worker has loaded the driver."""
+    end = box.gate()
+    cold = box.start("env", "-u", "FAKECL_ON_CONTEXT", PROBE, *STEPS, f"gate={end}", env=env)
+    end.wait()
+    processes.wait_until(lambda: helpers_with_the_driver(box), "a worker to load the driver")
+    return cold, end
+
+
+def test_a_run_that_waits_has_the_driver_loaded_early_but_no_context_made(box):
+    context = box.gate()
+    cold, end = start_and_hold(box, FAKECL_ON_CONTEXT=f"gate:{context}")
+    early = helpers_with_the_driver(box)
+    box.clkiln("stats")
+    assert not context.reached.exists()
+    end.open()
+    context.wait()
+    assert helpers_with_the_driver(box) == early
+    context.open()
+    cold.finish()
+    assert hit(box) == "machine code"
+
+
+def test_an_early_worker_that_is_killed_is_replaced(box):
+    cold, end = start_and_hold(box)
+    before = len(box.helpers())
+    os.kill(helpers_with_the_driver(box)[0], signal.SIGKILL)
+    processes.wait_until(lambda: len(box.helpers()) <= before - 2, "its watcher to end")
+    end.open()
+    cold.finish()
+    assert box.stats()["pending"] == 0
+    assert hit(box) == "machine code"
+
+
+def test_an_early_worker_ends_with_its_run(box):
+    cold, _ = start_and_hold(box)
+    cold.process.terminate()
+    cold.finish(status=None)
+    box.wait_for_helpers()
+    assert hit(box) == "machine code"

@@ -1,6 +1,7 @@
 // The fake driver's contexts, queues and buffers. Every command is done when its call returns.
 
 #include "support/fake_driver/objects.hpp"
+#include "support/fake_driver/steering.hpp"
 
 namespace fake {
 namespace {
@@ -10,6 +11,7 @@ using ErrorCallback = void (*)(const char*, const void*, size_t, void*);
 cl_context create_context(const cl_context_properties*, cl_uint count, const cl_device_id* devices,
                           ErrorCallback, void*, cl_int* error) {
   if (count == 0) return created<cl_context>(nullptr, error, CL_INVALID_VALUE);
+  if (!pass_stage("CONTEXT", "")) return created<cl_context>(nullptr, error, CL_OUT_OF_RESOURCES);
   return created(new _cl_context{{}, {devices, devices + count}}, error);
 }
 
