@@ -76,7 +76,12 @@ std::vector<Place> Headers::places(std::string_view name, const std::optional<ba
 
 const Header* Headers::at(const base::Path& path) {
   const auto [known, is_new] = paths_.try_emplace(without_dot(path), nullptr);
-  if (!is_new) return known->second;
+  if (is_new) known->second = read(path);
+  if (known->second != nullptr) found_.insert(known->second);
+  return known->second;
+}
+
+const Header* Headers::read(const base::Path& path) {
   const std::optional<os::FileInfo> info = os::file_info(path);
   if (!info || info->type == os::FileInfo::Type::kFolder) return nullptr;
   // Even opening a pipe or a device may disturb it.
@@ -84,7 +89,7 @@ const Header* Headers::at(const base::Path& path) {
     throw Bypass(Reason::kUnreadableInclude, path.string());
   }
   const os::FileInfo::Id id = os::id_for_includes(path, *info);
-  if (const auto file = files_.find(id); file != files_.end()) return known->second = &file->second;
+  if (const auto file = files_.find(id); file != files_.end()) return &file->second;
   check_limit(files_.size() + 1, kMaxIncludedFiles, "headers");
   check_limit(size_ += info->size, kMaxIncludedSize, "bytes of headers");
   // A file that holds more than its size says, as in /proc, is no header to rely on.
@@ -93,7 +98,7 @@ const Header* Headers::at(const base::Path& path) {
   if (is_in_wide_text(*content)) {
     throw Bypass(Reason::kUnreadableInclude, base::concat(path, " is in UTF-16"));
   }
-  return known->second = &add_header(files_, id, *std::move(content));
+  return &add_header(files_, id, *std::move(content));
 }
 
 os::FileInfo::Id Headers::id_of(const base::Path& folder) {

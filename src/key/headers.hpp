@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -42,16 +43,21 @@ class Headers {
   /// Through a symlink a file has other neighbours, so it is followed once in each folder.
   os::FileInfo::Id id_of(const base::Path& folder);
 
-  /// All that have been read.
-  [[nodiscard]] const HeaderFiles& files() const { return files_; }
+  /// All that `at` has given since the start, or since `start_again`.
+  [[nodiscard]] const std::set<const Header*>& found() const { return found_; }
+  /// No file is read a second time.
+  void start_again() { found_.clear(); }
 
  private:
+  const Header* read(const base::Path& path);
+
   std::vector<std::vector<base::Path>> folders_;  // Each in all its decodings.
   bool system_folders_;
   std::unordered_map<std::string, std::vector<Place>> system_places_;  // By name.
   std::unordered_map<std::string, const Header*> paths_;
   std::unordered_map<std::string, os::FileInfo::Id> folder_ids_;
   HeaderFiles files_;
+  std::set<const Header*> found_;
   std::size_t size_ = 0;
 };
 

@@ -142,7 +142,7 @@ bool reaches_just_the_written_names(const Reached& reached, const OwnTexts& text
            Set(found->second.begin(), found->second.end());
   };
   return std::ranges::all_of(texts.all, agrees) &&
-         std::ranges::all_of(headers.files(), [&](auto& file) { return agrees(file.second.text); });
+         std::ranges::all_of(headers.found(), [&](auto* file) { return agrees(file->text); });
 }
 
 bool literal_scan_gives_key(const Findings& findings) {
@@ -161,27 +161,31 @@ Includes scan(const Recipe& recipe, bool literally, bool keep_content) try {
   const Options options = parse_options(recipe.options.value_or(""));
   Headers headers(options.include_folders, recipe.sees_system_headers);
   const OwnTexts texts(recipe);
-  Trace written(texts, headers, nullptr, keep_content);
-  std::optional<Reached> reached =
-      literally || written.follow_while_plain() ? std::nullopt : walk(recipe, texts, headers);
+  std::optional<Trace> trace(std::in_place, texts, headers, nullptr, keep_content);
+  std::optional<Reached> reached;
+  if (!literally && !trace->follow_while_plain()) {
+    // It may have come to a file that the walk does not, behind a #pragma once.
+    trace.reset();
+    headers.start_again();
+    reached = walk(recipe, texts, headers);
+  }
   Pasted pasted = find_pasted(recipe, texts, headers);
   if (pasted.pops_macros) reached.reset();
-  const std::size_t walked_files = headers.files().size();
+  const std::size_t walked_files = headers.found().size();
   const bool is_literal = !reached || reaches_just_the_written_names(*reached, texts, headers);
-  std::optional<Trace> walked;
-  Trace& trace = is_literal ? written : walked.emplace(texts, headers, &*reached, keep_content);
-  Includes includes = trace.finish();
-  if (headers.files().size() != walked_files) pasted = find_pasted(recipe, texts, headers);
-  Findings findings = reached ? reached->findings : trace.findings();
+  if (!trace) trace.emplace(texts, headers, is_literal ? nullptr : &*reached, keep_content);
+  Includes includes = trace->finish();
+  if (headers.found().size() != walked_files) pasted = find_pasted(recipe, texts, headers);
+  Findings findings = reached ? reached->findings : trace->findings();
   findings.add(pasted.findings);
   if (!findings.unnamed_file.empty()) throw Bypass(Reason::kComputedInclude, findings.unnamed_file);
 
-  includes.paths_matter = options.debug_info || (findings.uses_paths && trace.found_files());
+  includes.paths_matter = options.debug_info || (findings.uses_paths && trace->found_files());
   includes.probes_files = findings.probes_files;
   includes.time_macro = findings.time_macro;
-  if (!literal_scan_gives_key(trace.findings())) {
+  if (!literal_scan_gives_key(trace->findings())) {
     includes.literal_scan = Includes::LiteralScan::kBypasses;
-  } else if (!is_literal || findings.uses_paths != trace.findings().uses_paths) {
+  } else if (!is_literal || findings.uses_paths != trace->findings().uses_paths) {
     includes.literal_scan = Includes::LiteralScan::kMayDiffer;
   }
   return includes;

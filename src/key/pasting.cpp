@@ -63,7 +63,7 @@ Pasted find_pasted(const Recipe& recipe, const OwnTexts& texts, const Headers& h
   if (recipe.options) pieces.add(*recipe.options);
   pieces.add(recipe.driver_options);
   for (const SourceText& text : texts.all) pieces.add(text);
-  for (const auto& [id, header] : headers.files()) pieces.add(header.text);
+  for (const Header* header : headers.found()) pieces.add(header->text);
   if (!pieces.has_paste()) return {};
 
   Pasted pasted{.pops_macros = pieces.spell("pop_macro")};

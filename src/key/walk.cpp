@@ -257,10 +257,10 @@ class Walker {
       probes_in_macros_.insert(word.names().begin(), word.names().end());
     }
     // A macro's probe looks beside the file that uses the macro.
-    for (const auto& [id, header] : headers_.files()) {
-      if (!numbers_.contains(&header.text)) continue;
+    for (const Header* header : headers_.found()) {
+      if (!numbers_.contains(&header->text)) continue;
       budget_.spend(16 * probes_in_macros_.size());
-      for (const std::string& name : probes_in_macros_) note(&header.text, name);
+      for (const std::string& name : probes_in_macros_) note(&header->text, name);
     }
     return std::move(reached_);
   }
