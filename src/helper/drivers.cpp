@@ -1,6 +1,7 @@
 #include "helper/drivers.hpp"
 
 #include <string>
+#include <utility>
 
 #include "cl/loader_search.hpp"
 #include "client/launch.hpp"
@@ -32,7 +33,18 @@ Drivers::Drivers(const settings::Settings& settings, base::Path scratch)
     : engine_(open_application_loader(), {settings}, 0), scratch_(std::move(scratch)) {}
 
 void Drivers::choose_caches(bool private_ones) {
-  if (requests_++ > 0 && private_ones != private_caches_) throw NeedsNewWorker();
+  ++requests_;
+  set_caches(private_ones);
+}
+
+void Drivers::prepare(bool private_caches) {
+  set_caches(private_caches);
+  load();
+}
+
+void Drivers::set_caches(bool private_ones) {
+  if (std::exchange(caches_are_set_, true) && private_ones != private_caches_)
+    throw NeedsNewWorker();
   if (private_ones && !private_caches_) cl::use_private_caches(scratch_);
   private_caches_ = private_ones;
 }

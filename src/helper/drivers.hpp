@@ -54,8 +54,8 @@ class Drivers {
   /// so this throws NeedsNewWorker if an earlier request chose otherwise.
   void choose_caches(bool private_ones);
 
-  /// Gives all their devices. It makes no context.
-  std::vector<cl_device_id> load();
+  /// Loads the drivers ahead of a request that is likely to choose so. It makes no context.
+  void prepare(bool private_caches);
 
   /// The first device that fits. `fits` may throw base::Error for one that does not.
   std::optional<Device> find(const std::function<bool(const cl::Identity&)>& fits);
@@ -66,9 +66,14 @@ class Drivers {
   engine::Target run(const engine::BuildRequest& request);
 
  private:
+  void set_caches(bool private_ones);
+  /// Gives all their devices.
+  std::vector<cl_device_id> load();
+
   engine::Engine engine_;
   base::Path scratch_;
   int requests_ = 0;
+  bool caches_are_set_ = false;
   bool private_caches_ = false;
   std::map<cl_device_id, cl::Context> contexts_;
   std::map<base::Path, cl::MachineCodeCache> machine_codes_;

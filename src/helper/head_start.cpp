@@ -17,7 +17,11 @@ std::optional<store::Task> new_task_of(const std::string& run, const store::Queu
                                        std::set<store::TaskId>& seen) {
   for (const store::TaskId& id : queue.list()) {
     if (id.kind != store::TaskKind::kMachineCode || !seen.insert(id).second) continue;
-    if (std::optional<store::Task> task = queue.read(id); task && task->run == run) return task;
+    try {
+      if (std::optional<store::Task> task = queue.read(id); task && task->run == run) return task;
+    } catch (const base::Error&) {
+      continue;  // A supervisor reports it.
+    }
   }
   return std::nullopt;
 }
@@ -35,6 +39,9 @@ std::optional<PreparedWorker> watch_queue(const settings::Settings& settings,
     if (ends_within(100ms + running.elapsed() / 8) || running.elapsed() > kLongestRun) return {};
     task = new_task_of(run, store::Queue(store::Folder(settings.dir, false)), seen);
   }
+  const os::FileLock only_one(
+      store::Folder(settings.dir, false).lock_path("head-start-" + os::this_process().container));
+  if (!only_one.held()) return {};
   PreparedWorker prepared{task->environment, worker_for(*task, settings, Urgency::kAwaited)};
   prepared.worker.prepare({task->id.key});
   if (!ends_within(kLongestRun - running.elapsed()) || prepared.worker.has_ended()) return {};
@@ -44,7 +51,8 @@ std::optional<PreparedWorker> watch_queue(const settings::Settings& settings,
 }  // namespace
 
 HeadStart::HeadStart(const settings::Settings& settings, const std::string& run) {
-  if (!settings.machine_code) return;
+  // It holds none of the slots by which that setting is kept.
+  if (!settings.machine_code || settings.max_workers != 0) return;
   try {
     worker_ = std::async(std::launch::async, [settings, run, over = over_.get_future()] {
       try {

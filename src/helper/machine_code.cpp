@@ -74,8 +74,7 @@ void prepare_for_machine_code(Drivers& drivers, const base::Digest& key) {
   const store::EntryPtr entry = store.cache.disk().read_entry(key, store::Disk::Use::kNo);
   if (!task || !entry) return;
   const store::PendingMachineCode pending = store::decode_machine_code_task(task->payload);
-  drivers.choose_caches(!application_left_it(drivers, *entry, pending));
-  drivers.load();
+  drivers.prepare(!application_left_it(drivers, *entry, pending));
 }
 
 std::string make_machine_code(Drivers& drivers, const Drivers::Device& device,

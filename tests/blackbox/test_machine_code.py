@@ -222,3 +222,25 @@ def test_an_early_worker_ends_with_its_run(box):
     cold.finish(status=None)
     box.wait_for_helpers()
     assert hit(box) == "machine code"
+
+
+def test_runs_side_by_side_share_the_right_to_one_early_worker(box):
+    cold, end = start_and_hold(box)
+    box.write("other.cl", kernel(before="// another"))
+    other_end = box.gate()
+    other = box.start(PROBE, "build=other.cl", "pause=1000000", f"gate={other_end}")
+    other_end.wait()
+    assert len(helpers_with_the_driver(box)) == 1
+    for run, gate in ((cold, end), (other, other_end)):
+        gate.open()
+        run.finish()
+    assert hit(box, ["build=other.cl"]) == "machine code"
+
+
+def test_a_bound_on_workers_leaves_no_room_for_an_early_one(box):
+    end = box.gate()
+    cold = box.start(PROBE, *STEPS, "pause=1000000", f"gate={end}", env={"CLKILN_MAX_WORKERS": "1"})
+    end.wait()
+    assert not helpers_with_the_driver(box)
+    end.open()
+    cold.finish()

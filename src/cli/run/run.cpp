@@ -137,8 +137,8 @@ int run_cached(const Invocation& invocation) {
 
   const store::Journal journal(store::Folder(settings.dir, false));
   const std::optional<store::Journal::Mark> start = has_warned ? std::nullopt : end_of(journal);
-  std::shared_ptr<helper::HeadStart>
-      head_start;  // It needs no destructor where there is no helper.
+  // Shared, so that its destructor need not be linked where there is no helper.
+  std::shared_ptr<helper::HeadStart> head_start;
   const os::Finished finished = os::run_in_foreground(invocation.operands, [&] {
     if constexpr (os::kHasHelper) {
       if (waits) head_start = std::make_shared<helper::HeadStart>(settings, run);
