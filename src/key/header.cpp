@@ -35,7 +35,7 @@ HeaderFiles::node_type take_kept(const os::FileInfo::Id& id) {
 
 }  // namespace
 
-const Header& add_header(HeaderFiles& files, const os::FileInfo::Id& id, std::string content) {
+const Header& add_header(HeaderFiles& files, const os::FileInfo::Id& id, std::string&& content) {
   HeaderFiles::node_type kept = take_kept(id);
   if (kept && kept.mapped().content == content)
     return files.insert(std::move(kept)).position->second;

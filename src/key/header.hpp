@@ -24,7 +24,7 @@ struct Header {
 using HeaderFiles = std::map<os::FileInfo::Id, Header>;
 
 /// Adds a file that has just been read. Throws Bypass.
-const Header& add_header(HeaderFiles& files, const os::FileInfo::Id& id, std::string content);
+const Header& add_header(HeaderFiles& files, const os::FileInfo::Id& id, std::string&& content);
 
 /// Takes the headers, as far as there is room for them.
 void keep_for_next_scan(HeaderFiles& files) noexcept;

@@ -114,6 +114,15 @@ bool was_ignored(const Invocation& invocation, const store::Journal::Mark& start
   return true;
 }
 
+/// Shared, so that its destructor need not be linked where there is no helper.
+std::shared_ptr<helper::HeadStart> head_start_for(const settings::Settings& settings,
+                                                  const std::string& run, bool waits) {
+  if constexpr (os::kHasHelper) {
+    if (waits) return std::make_shared<helper::HeadStart>(settings, run);
+  }
+  return nullptr;
+}
+
 int run_cached(const Invocation& invocation) {
   const bool waits = waits_for_pending_work(invocation);
   const settings::Settings& settings = invocation.settings.values;
@@ -137,13 +146,9 @@ int run_cached(const Invocation& invocation) {
 
   const store::Journal journal(store::Folder(settings.dir, false));
   const std::optional<store::Journal::Mark> start = has_warned ? std::nullopt : end_of(journal);
-  // Shared, so that its destructor need not be linked where there is no helper.
   std::shared_ptr<helper::HeadStart> head_start;
-  const os::Finished finished = os::run_in_foreground(invocation.operands, [&] {
-    if constexpr (os::kHasHelper) {
-      if (waits) head_start = std::make_shared<helper::HeadStart>(settings, run);
-    }
-  });
+  const os::Finished finished = os::run_in_foreground(
+      invocation.operands, [&] { head_start = head_start_for(settings, run, waits); });
   os::Exit exit = finished.exit;
   for (const FailList& list : lists) {
     if (list.report() && exit.succeeded()) exit.code = kFailure;
