@@ -1,8 +1,9 @@
+import fcntl
 import subprocess
 
 import pytest
 from harness import REPOSITORY
-from wine import Machine
+from wine import PREFIX, Machine
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -15,3 +16,11 @@ def box(tmp_path):
     machine = Machine(tmp_path)
     yield machine
     machine.close()
+
+
+@pytest.fixture
+def registry_alone():
+    """For a test whose driver has registry values in its key: all machines share one registry."""
+    with (PREFIX / "registry.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield

@@ -194,6 +194,7 @@ def test_variable_that_the_drivers_runtime_has_not_seen_is_a_bypass(box):
     assert box.bypasses() == {"driver-environment": 1}
 
 
+@pytest.mark.usefixtures("registry_alone")
 def test_intel_gpu_driver_is_known_by_its_dll_whatever_its_platform_is_called(box):
     driver = box.install(box.driver, box.root / "intel/igdrcl64.dll")
     box.env["OCL_ICD_FILENAMES"] = on_drive(driver)
@@ -202,6 +203,7 @@ def test_intel_gpu_driver_is_known_by_its_dll_whatever_its_platform_is_called(bo
     assert [box.probe(env={"IGC_Optimize": value}).compiles for value in "112"] == [1, 0, 1]
 
 
+@pytest.mark.usefixtures("registry_alone")
 def test_drivers_values_in_the_registry_are_in_the_key(box):
     box.env.update(POSE_AS_INTEL_GPU)
     for name in ["igc64.dll", "igdfcl64.dll"]:
