@@ -249,18 +249,24 @@ def test_connections_for_the_rest_are_opened_while_the_order_is_on_its_way(box):
         assert len(server.connections) == before + SPARES + 2  # For the first entry and the order.
 
 
-def test_a_build_whose_request_fails_among_many_guesses_asks_again(box):
+@pytest.mark.parametrize("next_token", ["first", "second"], ids=["same-token", "expired-token"])
+def test_a_build_whose_request_fails_among_many_guesses_asks_again(box, next_token):
     def overloaded(request):
-        if not request.path.endswith(rest) or has_refused_build.is_set():
+        if has_refused_build.is_set():
+            is_good = request.headers["authorization"] == f"Bearer {next_token}"
+            return None if is_good else Answer(401)
+        if not request.path.endswith(rest):
             return None
         wait_until(lambda: len(server.requests) > len(ALL), "the guesses")
         if sum(each.path == request.path for each in server.requests) > 1:
+            token.write_text(next_token)
             has_refused_build.set()
         return Answer(503)
 
     has_refused_build = threading.Event()
+    token = box.write("token", "first")
     with web() as server:
-        fleet = Fleet(box, patient(server.url()))
+        fleet = Fleet(box, f"{patient(server.url())}&credential_process=cat {token}")
         writer = fleet.writer()
         writer.probe(*builds(writer, ALL))
         rest = tuple(keys_of(writer)[1:])
