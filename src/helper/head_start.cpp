@@ -39,10 +39,11 @@ std::optional<PreparedWorker> watch_queue(const settings::Settings& settings,
     if (ends_within(100ms + running.elapsed() / 8) || running.elapsed() > kLongestRun) return {};
     task = new_task_of(run, store::Queue(store::Folder(settings.dir, false)), seen);
   }
-  const os::FileLock only_one(
+  os::FileLock only_one(
       store::Folder(settings.dir, false).lock_path("head-start-" + os::this_process().container));
   if (!only_one.held()) return {};
-  PreparedWorker prepared{task->environment, worker_for(*task, settings, Urgency::kAwaited)};
+  PreparedWorker prepared{std::move(only_one), task->environment,
+                          worker_for(*task, settings, Urgency::kAwaited)};
   prepared.worker.prepare({task->id.key});
   if (!ends_within(kLongestRun - running.elapsed()) || prepared.worker.has_ended()) return {};
   return prepared;

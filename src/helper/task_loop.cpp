@@ -30,11 +30,13 @@ Unfinished TaskLoop::work(const Schedule& schedule) {
   using namespace std::chrono_literals;
   base::Stopwatch blocked;
   base::Stopwatch quiet;
+  busy_ = base::Stopwatch();
   for (std::size_t last_count = 0;;) {
     workers_.collect(std::bind_front(&TaskLoop::finish, this));
     const Round round = start_tasks(schedule);
     workers_.dismiss_idle();
     if (round.unfinished == 0 && !has_work(schedule)) break;
+    if (!round.blocked && workers_.slots_held() == 0) busy_ = base::Stopwatch();
     const bool moved = std::exchange(last_count, round.unfinished) != round.unfinished;
     if (moved) quiet = base::Stopwatch();
     if (moved || !round.blocked || workers_.slots_held() > 0) blocked = base::Stopwatch();
@@ -141,9 +143,8 @@ bool TaskLoop::try_to_start(const store::Task& known, const Schedule& schedule) 
 }
 
 // A worker's context costs more than many such tasks, if the driver's cache has their code. So
-// there is one more worker for each second that they have taken.
-unsigned TaskLoop::machine_code_workers() {
-  if (workers_.slots_held() == 0) busy_ = base::Stopwatch();
+// there is one more worker for each second that they have taken, or have waited for a slot.
+unsigned TaskLoop::machine_code_workers() const {
   return 1 + static_cast<unsigned>(busy_.elapsed() / std::chrono::seconds(1));
 }
 

@@ -49,7 +49,7 @@ class TaskLoop {
   [[nodiscard]] settings::Settings settings_for(const store::Task& task) const;
   /// Returns false if every slot is taken.
   bool try_to_start(const store::Task& known, const Schedule& schedule);
-  unsigned machine_code_workers();
+  [[nodiscard]] unsigned machine_code_workers() const;
   void start(TaskWorkers::Slot& slot, const store::Task& task, os::FileLock claim);
   void finish(const TaskWorkers::Running& running, const client::CompileReply& reply);
   void report(const store::Task& task, const std::string& reason);
@@ -67,7 +67,7 @@ class TaskLoop {
   std::set<store::TaskId> postponed_;
   std::vector<store::TaskId> gone_;  ///< For the backlog to forget, once nothing iterates over it.
   TaskWorkers workers_{store_.folder, urgency_};
-  base::Stopwatch busy_;
+  base::Stopwatch busy_;  ///< Since no task was last running or due.
   Unfinished unfinished_;
 };
 

@@ -23,6 +23,7 @@ client::Worker worker_for(const store::Task& task, const settings::Settings& set
 
 /// One that was started ahead of the tasks that have this environment.
 struct PreparedWorker {
+  os::FileLock only_one;  ///< Stands in for a slot, until it has one.
   os::Environment environment;
   client::Worker worker;
 };

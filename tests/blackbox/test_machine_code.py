@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from harness import POSE_AS_NVIDIA, PROBE, kernel, processes
+from harness import POSE_AS_NVIDIA, PROBE, Missing, kernel, processes
 from harness.fleet import patient
 
 pytestmark = pytest.mark.quick
@@ -235,6 +235,44 @@ def test_runs_side_by_side_share_the_right_to_one_early_worker(box):
         gate.open()
         run.finish()
     assert hit(box, ["build=other.cl"]) == "machine code"
+
+
+def test_a_task_that_is_stuck_holds_up_no_other_run(box):
+    if len(os.sched_getaffinity(0)) < 2:
+        raise Missing("this machine has one core")
+    load = box.gate()
+    stuck = box.start(PROBE, *STEPS, env={"FAKECL_ON_LOAD_MACHINE_CODE": f"gate:{load}"})
+    load.wait()
+    box.write("other.cl", kernel(before="// another"))
+    box.probe("build=other.cl")
+    assert hit(box, ["build=other.cl"]) == "machine code"
+    load.open()
+    stuck.finish()
+
+
+def test_an_early_worker_that_waits_for_a_slot_is_still_the_only_one(box):
+    def start(name, *steps):
+        box.write(name, kernel(before=f"// {name}"))
+        return box.start(
+            PROBE, f"build={name}", *steps, preexec_fn=lambda: os.sched_setaffinity(0, one_core)
+        )
+
+    one_core = {min(os.sched_getaffinity(0))}
+    load, second_end, third_end = box.gate(), box.gate(), box.gate()
+    box.env["FAKECL_ON_LOAD_MACHINE_CODE"] = f"gate:{load}"
+    runs = [start("first.cl")]
+    load.wait()
+    runs.append(start("second.cl", f"gate={second_end}"))
+    processes.wait_until(lambda: len(helpers_with_the_driver(box)) == 2, "an early worker")
+    second_end.open()
+    runs.append(start("third.cl", "pause=1000000", f"gate={third_end}"))
+    third_end.wait()
+    assert len(helpers_with_the_driver(box)) == 2
+    third_end.open()
+    load.open()
+    for run in runs:
+        run.finish()
+    assert box.stats()["pending"] == 0
 
 
 def test_a_bound_on_workers_leaves_no_room_for_an_early_one(box):
