@@ -30,16 +30,16 @@ Unfinished TaskLoop::work(const Schedule& schedule) {
   using namespace std::chrono_literals;
   base::Stopwatch blocked;
   base::Stopwatch quiet;
-  busy_ = base::Stopwatch();
   for (std::size_t last_count = 0;;) {
     workers_.collect(std::bind_front(&TaskLoop::finish, this));
     const Round round = start_tasks(schedule);
     workers_.dismiss_idle();
+    if (!round.needs_worker && workers_.slots_held() == 0) busy_.reset();
     if (round.unfinished == 0 && !has_work(schedule)) break;
-    if (!round.blocked && workers_.slots_held() == 0) busy_ = base::Stopwatch();
     const bool moved = std::exchange(last_count, round.unfinished) != round.unfinished;
     if (moved) quiet = base::Stopwatch();
-    if (moved || !round.blocked || workers_.slots_held() > 0) blocked = base::Stopwatch();
+    const bool is_due = round.needs_worker || round.needs_upload;
+    if (moved || !is_due || workers_.slots_held() > 0) blocked = base::Stopwatch();
     // Another supervisor holds what is left, and has not ended its worker in time.
     if (blocked.elapsed() > store_.settings.helper_timeout + 5s) {
       unfinished_.left += round.unfinished;
@@ -67,13 +67,13 @@ TaskLoop::Round TaskLoop::start_tasks(const Schedule& own_schedule) {
     if (when != When::kNotMine) ++round.unfinished;
     if (when != When::kNow) continue;
     if (id.kind == store::TaskKind::kUpload) {
-      round.blocked = true;
+      round.needs_upload = true;
       // It needs no driver and has time limits of its own, so it needs no worker.
       const Uploader::Status status = uploader_.upload(id.key);
       if (status == Uploader::Status::kLeft) postpone(id);
       if (status == Uploader::Status::kDone) gone_.push_back(id);
     } else if (has_room) {
-      round.blocked = true;
+      round.needs_worker = true;
       has_room = try_to_start(task, schedule);
     }
   }
@@ -144,8 +144,9 @@ bool TaskLoop::try_to_start(const store::Task& known, const Schedule& schedule) 
 
 // A worker's context costs more than many such tasks, if the driver's cache has their code. So
 // there is one more worker for each second that they have taken, or have waited for a slot.
-unsigned TaskLoop::machine_code_workers() const {
-  return 1 + static_cast<unsigned>(busy_.elapsed() / std::chrono::seconds(1));
+unsigned TaskLoop::machine_code_workers() {
+  if (!busy_) busy_.emplace();
+  return 1 + static_cast<unsigned>(busy_->elapsed() / std::chrono::seconds(1));
 }
 
 void TaskLoop::start(TaskWorkers::Slot& slot, const store::Task& task, os::FileLock claim) {

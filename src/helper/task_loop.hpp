@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <set>
 
 #include "helper/backlog.hpp"
@@ -36,7 +37,8 @@ class TaskLoop {
 
   struct Round {
     std::size_t unfinished = 0;
-    bool blocked = false;  ///< A task is due, and could not be started.
+    bool needs_worker = false;  ///< A task that runs in one was due.
+    bool needs_upload = false;
   };
 
   Round start_tasks(const Schedule& own_schedule);
@@ -49,7 +51,7 @@ class TaskLoop {
   [[nodiscard]] settings::Settings settings_for(const store::Task& task) const;
   /// Returns false if every slot is taken.
   bool try_to_start(const store::Task& known, const Schedule& schedule);
-  [[nodiscard]] unsigned machine_code_workers() const;
+  unsigned machine_code_workers();
   void start(TaskWorkers::Slot& slot, const store::Task& task, os::FileLock claim);
   void finish(const TaskWorkers::Running& running, const client::CompileReply& reply);
   void report(const store::Task& task, const std::string& reason);
@@ -67,7 +69,7 @@ class TaskLoop {
   std::set<store::TaskId> postponed_;
   std::vector<store::TaskId> gone_;  ///< For the backlog to forget, once nothing iterates over it.
   TaskWorkers workers_{store_.folder, urgency_};
-  base::Stopwatch busy_;  ///< Since no task was last running or due.
+  std::optional<base::Stopwatch> busy_;  ///< From the first machine code until no worker is needed.
   Unfinished unfinished_;
 };
 

@@ -2,12 +2,14 @@
 
 import os
 import signal
+import socket
+import time
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from harness import POSE_AS_NVIDIA, PROBE, Missing, kernel, processes
-from harness.fleet import patient
+from harness.fleet import mock, patient
 
 pytestmark = pytest.mark.quick
 
@@ -248,6 +250,28 @@ def test_a_task_that_is_stuck_holds_up_no_other_run(box):
     assert hit(box, ["build=other.cl"]) == "machine code"
     load.open()
     stuck.finish()
+
+
+def test_time_spent_on_a_remote_that_is_down_earns_no_more_workers(box):
+    if len(os.sched_getaffinity(0)) < 2:
+        raise Missing("this machine has one core")
+    box.write("other.cl", kernel(before="// another"))
+    end, load = box.gate(), box.gate()
+    with mock(lambda connection: connection.shutdown(socket.SHUT_RDWR)) as down:
+        box.env["CLKILN_REMOTE"] = f"redis://{down.address}"
+        box.env["CLKILN_TRUST_REMOTE"] = "1"
+        box.env["FAKECL_ON_LOAD_MACHINE_CODE"] = f"gate:{load}"
+        steps = (*STEPS, "build=other.cl", "pause=1500000", f"gate={end}")
+        cold = box.start(PROBE, *steps, flags=["--no-wait"])
+        end.wait()
+        start = time.monotonic()
+        end.open()
+        processes.wait_until(lambda: len(helpers_with_the_driver(box)) == 2, "a second worker")
+        # A busy machine only makes this longer.
+        assert time.monotonic() - start >= 1
+        load.open()
+        cold.finish()
+        box.wait_for_helpers()
 
 
 def test_an_early_worker_that_waits_for_a_slot_is_still_the_only_one(box):
