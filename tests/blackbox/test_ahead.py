@@ -9,7 +9,15 @@ import threading
 import time
 
 import pytest
-from harness import POSE_AS_NVIDIA, POSE_AS_POCL, PROBE, Missing, kernel, servers, wait_until
+from harness import (
+    POSE_AS_NVIDIA,
+    POSE_AS_POCL,
+    PROBE,
+    kernel,
+    require_two_cores,
+    servers,
+    wait_until,
+)
 from harness.fleet import Fleet, mock, patient
 from harness.processes import halt
 from harness.web import Answer, web
@@ -476,8 +484,7 @@ def test_push_takes_the_order_along(box):
 
 def record(box, programs=ALL):
     """Leaves recordings and their order, and no entry."""
-    if len(os.sched_getaffinity(0)) < 2:
-        raise Missing("compiling ahead needs two cores")
+    require_two_cores()
     run = box.probe(*builds(box, programs), env={"CLKILN_RECORD": "true"})
     box.wait_for_helpers()
     for entry in box.entries():
@@ -518,8 +525,7 @@ def test_a_header_that_was_edited_is_read_as_it_is_now(box):
     for n in ALL:
         box.write(f"p{n}.cl", kernel(f"SHARED + {n}", '#include "shared.h"'))
     box.write("shared.h", "#define SHARED 0\n")
-    if len(os.sched_getaffinity(0)) < 2:
-        raise Missing("compiling ahead needs two cores")
+    require_two_cores()
     box.probe(*builds(box, ALL), env={"CLKILN_RECORD": "true"})
     for edit in [1, 2]:
         box.write("shared.h", f"#define SHARED {edit}\n")

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from harness import POSE_AS_NVIDIA, PROBE, Missing, kernel, processes
+from harness import POSE_AS_NVIDIA, PROBE, kernel, processes, require_two_cores
 from harness.fleet import mock, patient
 
 pytestmark = pytest.mark.quick
@@ -240,8 +240,7 @@ def test_runs_side_by_side_share_the_right_to_one_early_worker(box):
 
 
 def test_a_task_that_is_stuck_holds_up_no_other_run(box):
-    if len(os.sched_getaffinity(0)) < 2:
-        raise Missing("this machine has one core")
+    require_two_cores()
     load = box.gate()
     stuck = box.start(PROBE, *STEPS, env={"FAKECL_ON_LOAD_MACHINE_CODE": f"gate:{load}"})
     load.wait()
@@ -253,8 +252,7 @@ def test_a_task_that_is_stuck_holds_up_no_other_run(box):
 
 
 def test_time_spent_on_a_remote_that_is_down_earns_no_more_workers(box):
-    if len(os.sched_getaffinity(0)) < 2:
-        raise Missing("this machine has one core")
+    require_two_cores()
     box.write("other.cl", kernel(before="// another"))
     end, load = box.gate(), box.gate()
     with mock(lambda connection: connection.shutdown(socket.SHUT_RDWR)) as down:

@@ -7,7 +7,17 @@ from .drivers import (
     POSE_AS_OPENCL_1_2,
     POSE_AS_POCL,
 )
-from .locations import BUILD, CLKILN, LAYER, PROBE, REPOSITORY, SUPPORT, Missing, require_program
+from .locations import (
+    BUILD,
+    CLKILN,
+    LAYER,
+    PROBE,
+    REPOSITORY,
+    SUPPORT,
+    Missing,
+    require_program,
+    require_two_cores,
+)
 from .processes import Gate, wait_until
 from .runs import Run
 from .sandbox import Sandbox, kernel
@@ -30,5 +40,6 @@ __all__ = [
     "Sandbox",
     "kernel",
     "require_program",
+    "require_two_cores",
     "wait_until",
 ]

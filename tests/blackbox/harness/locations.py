@@ -28,3 +28,8 @@ def require_program(name: str) -> str:
     if path is None:
         raise Missing(f"{name} is not installed; run scripts/setup")
     return path
+
+
+def require_two_cores() -> None:
+    if len(os.sched_getaffinity(0)) < 2:
+        raise Missing("this test needs two cores")
