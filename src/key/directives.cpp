@@ -12,8 +12,8 @@ namespace {
 constexpr std::size_t kBlock = 512;
 using Flags = std::array<char, kBlock>;
 
-/// 1 at each place of the text's first block where a mark may start. The loop has a fixed length
-/// and no branch, so that the compiler tests many places at once.
+/// 1 at each place of the text's first block where a mark or a paste may start. The loop has a
+/// fixed length and no branch, so that the compiler tests many places at once.
 Flags possible_starts(std::string_view text) {
   std::string padded;
   if (text.size() <= kBlock) text = padded.assign(text).append(kBlock + 1 - text.size(), '\0');
@@ -45,12 +45,15 @@ class MarkFinder {
     return std::move(marks_);
   }
 
+  [[nodiscard]] bool met_paste() const { return met_paste_; }
+
  private:
   using Kind = Mark::Kind;
   static constexpr std::size_t kNone = std::string_view::npos;
   static constexpr std::size_t kLongestName = 4096;
 
   void examine(std::size_t at) {
+    met_paste_ = met_paste_ || text_.substr(at, 2) == "##" || text_.substr(at, 4) == "%:%:";
     if (text_[at] == '#') directive(at, at + 1);
     if (text_[at] == '%') directive(at, at + 2);
     if (text_[at] == '_' && (at == 0 || !is_identifier_char(text_[at - 1]))) reserved_word(at);
@@ -58,6 +61,8 @@ class MarkFinder {
   }
 
   void directive(std::size_t hash, std::size_t after) {
+    // As most are: #if, #else, #endif and their like.
+    if (is_one_of(text_.substr(after, 2), {"if", "el", "en"})) return;
     const std::size_t start = skip_blanks(after);
     const std::string_view word = word_at(start);
     if (is_one_of(word, {"include", "include_next", "import", "embed", "__include_macros"})) {
@@ -170,6 +175,7 @@ class MarkFinder {
 
   std::string_view text_;
   std::vector<Mark> marks_;
+  bool met_paste_ = false;
   std::size_t spent_ = 0;
 };
 
@@ -214,12 +220,15 @@ SourceText::SourceText(std::string_view text) : SourceText(text, AsItStands{}) {
   is_clear_ = other.names_ == names_ && other.marks_.size() == marks_.size();
   names_.insert(names_.end(), other.names_.begin(), other.names_.end());
   findings_.add(other.findings_);
+  has_paste_ = has_paste_ || other.has_paste_;
 }
 
 SourceText::SourceText(std::string_view text, AsItStands /*unused*/)
     : spliced_(splice_lines(text)), text_(spliced_ ? std::string_view(spliced_->text) : text) {
   using Kind = Mark::Kind;
-  const std::vector<Mark> all = MarkFinder(text_).run();
+  MarkFinder finder(text_);
+  const std::vector<Mark> all = finder.run();
+  has_paste_ = finder.met_paste();
   if (all.empty()) return;
   // Includes usually come first. If not, the work is not done twice.
   const std::size_t last = std::ranges::max(all, {}, &Mark::at).at;

@@ -83,6 +83,8 @@ class SourceText {
   [[nodiscard]] bool is_plain() const { return is_plain_; }
   /// Whether the marks and the outline are all there is, for every compiler.
   [[nodiscard]] bool is_clear() const { return is_clear_ && outline().is_clear; }
+  /// Whether it holds ## in any spelling, in comments too.
+  [[nodiscard]] bool has_paste() const { return has_paste_; }
   /// With its lines spliced.
   [[nodiscard]] std::string_view text() const { return text_; }
   [[nodiscard]] std::size_t size() const { return text_.size(); }
@@ -101,6 +103,7 @@ class SourceText {
   std::vector<Mark> marks_;
   bool is_clear_ = true;
   bool is_plain_ = true;
+  bool has_paste_ = false;
   mutable std::optional<Outline> outline_;  // Most programs are plain, and never need it.
 };
 

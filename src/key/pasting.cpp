@@ -15,6 +15,7 @@ class Pieces {
 
   [[nodiscard]] bool has_paste() const {
     return std::ranges::any_of(texts_, [](const Text& each) {
+      if (each.source != nullptr) return each.source->has_paste();
       return base::contains(each.text, "##") || base::contains(each.text, "%:%:") ||
              base::contains(each.text, "?\?=");
     });

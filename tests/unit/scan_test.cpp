@@ -145,6 +145,17 @@ TEST_F(Scan, AllowsForNamesThatPastingMakes) {
   EXPECT_EQ(branches("A", tools + "#define A 1\n_Pragma(X(CAT(pop_, macro)(\"A\")))"), "no yes");
 }
 
+TEST_F(Scan, KnowsAPasteInEverySpellingAndPlace) {
+  for (const char* paste : {"##", "%:%:", "?\?=?\?=", "#?\?=", "#\\\n#", "#?\?/\n#"}) {
+    for (std::size_t spaces = 480; spaces < 520; ++spaces) {  // The search goes in blocks of 512.
+      const std::string text =
+          std::string(spaces, ' ') + "#define CAT(d, e) d" + paste + "e\nCAT(__TI, ME__)";
+      EXPECT_EQ(scan_includes({.text = text}, false).time_macro, "__TIME__") << text;
+    }
+  }
+  EXPECT_EQ(scan_includes({.text = "#define S(d) #d\nS(__TI ME__)"}, false).time_macro, "");
+}
+
 TEST_F(Scan, LooksUpEveryNameThatAnIncludeMayExpandTo) {
   EXPECT_EQ(looked_at(tools + "#include X(D/aes-gcm.h)", "-DD=/a/6.2"), "/a/6.2/aes-gcm.h");
   EXPECT_EQ(looked_at(tools + "#include X(  a  b/CAT(c, 1).h )"), "a b/c1.h");
