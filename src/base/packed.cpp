@@ -11,6 +11,8 @@
 namespace clkiln::base {
 namespace {
 
+constexpr int kShortestMatch = 7;  // The most that zstd takes.
+
 /// Making one asks the processor for its features, which is slow in a virtual machine.
 std::atomic<ZSTD_DCtx*> spare_unpacker = nullptr;
 
@@ -31,8 +33,14 @@ Unpacker borrow_unpacker() {
 Packed::Packed(std::string_view plain, Aim aim) : size_(plain.size()) {
   if (plain.empty()) return;
   std::string frame(ZSTD_compressBound(plain.size()), '\0');
+  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> packer(ZSTD_createCCtx(),
+                                                                    ZSTD_freeCCtx);
+  if (!packer) throw std::bad_alloc();
+  ZSTD_CCtx_setParameter(packer.get(), ZSTD_c_compressionLevel, static_cast<int>(aim));
+  // Unpacking takes its time for each match, so short ones are not worth their bytes.
+  if (aim == Aim::kSpeed) ZSTD_CCtx_setParameter(packer.get(), ZSTD_c_minMatch, kShortestMatch);
   const std::size_t size =
-      ZSTD_compress(frame.data(), frame.size(), plain.data(), plain.size(), static_cast<int>(aim));
+      ZSTD_compress2(packer.get(), frame.data(), frame.size(), plain.data(), plain.size());
   if (ZSTD_isError(size) != 0) {
     throw Error(concat("cannot compress: ", ZSTD_getErrorName(size)));
   }

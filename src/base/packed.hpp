@@ -12,8 +12,9 @@ namespace clkiln::base {
 /// Bytes that stay compressed until they are needed.
 class Packed {
  public:
-  /// The values are zstd's levels, low because an application waits for them on a miss. Without
-  /// entropy coding a binary is a twentieth to a sixth larger, and unpacks up to a third sooner.
+  /// The values are zstd's levels, low because an application waits for them on a miss. The first
+  /// has no entropy coding and no short matches: machine code is a quarter larger, and unpacks in
+  /// under three quarters of the time.
   enum class Aim { kSpeed = -1, kSize = 1 };
 
   Packed() = default;
