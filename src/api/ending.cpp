@@ -50,7 +50,7 @@ bool await_builds() {
   };
   for (const auto& [number, process] : builds) {
     for (const base::Stopwatch waited; process == os::this_pid() && !has_ended(number);) {
-      if (waited.elapsed() > settings::default_settings().helper_timeout) return false;
+      if (waited.elapsed() > settings::Settings().helper_timeout) return false;
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
   }

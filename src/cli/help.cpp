@@ -45,8 +45,8 @@ std::string synopsis_of(const settings::Setting& setting) {
 }
 
 std::string description_of(const settings::Setting& setting) {
-  if (setting.default_value.empty()) return std::string(setting.help);
-  return base::concat(setting.help, " (default: ", setting.default_value, ")");
+  if (setting.default_value().empty()) return std::string(setting.help);
+  return base::concat(setting.help, " (default: ", setting.default_value(), ")");
 }
 
 std::string general_help() {

@@ -96,7 +96,7 @@ bool leave_to_helper(const cl::Dispatch& cl, store::Store& store, const BuildReq
   static std::atomic<std::uint64_t> at_once = 0;
 
   const bool now = !folder.empty() && request.policy.slow_export == Policy::SlowExport::kPromptly &&
-                   store.settings.capture_delay <= settings::default_settings().capture_delay &&
+                   store.settings.capture_delay <= settings::Settings().capture_delay &&
                    at_once++ < kMostAtOnce;
   const base::Duration delay = now ? base::Duration() : store.settings.capture_delay;
   if (!folder.empty()) {

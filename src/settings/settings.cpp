@@ -61,23 +61,20 @@ base::Path path_from_variable(const std::string& variable, const base::Path& oth
 }  // namespace
 
 Settings default_settings() {
-  Settings settings;
-  for (const Setting& setting : all_settings()) setting.parse(settings, setting.default_value, "");
-  settings.dir = inside(os::user_cache_folder(), "clkiln");
-  return settings;
+  return {.dir = inside(os::user_cache_folder(), "clkiln")};
 }
 
 LoadedSettings load_settings(const std::map<std::string, std::string>& flags) {
-  LoadedSettings loaded{default_settings()};
+  LoadedSettings loaded;
   apply_file(loaded, system_settings_path());
   apply_file(loaded, user_settings_path());
 
   const base::Path here = os::working_folder();
   for (const Setting& setting : all_settings()) {
     const auto text = os::get_variable(setting.variable());
+    if (!text) continue;
     // An empty variable clears a setting that can be empty, and is no word on any other.
-    const bool can_be_empty = setting.default_value.empty() && setting.name != "dir";
-    if (text && (can_be_empty || !text->empty())) {
+    if (!text->empty() || (setting.default_value().empty() && setting.name != "dir")) {
       apply_value(loaded, setting.name, *text, here, setting.variable());
     }
   }

@@ -20,10 +20,10 @@ inline bool writes_entries(Mode mode) {
   return mode == Mode::kOn || mode == Mode::kRecache;
 }
 
-/// The defaults are in the table. Paths are absolute, or empty for none.
+/// With the defaults, but for `dir`: see `default_settings`. Paths are absolute, or empty for none.
 struct Settings {
   base::Path dir;
-  std::uint64_t max_size = 0;
+  std::uint64_t max_size = std::uint64_t{5} << 30;
   Mode mode = Mode::kOn;
   std::string name_space;
   base::Path base_dir;
@@ -36,25 +36,25 @@ struct Settings {
   base::Path signing_key;
   base::Path trusted_keys;
   bool trust_remote = false;
-  bool machine_code = false;
-  bool ahead = false;
+  bool machine_code = true;
+  bool ahead = true;
   base::Path helper;
   unsigned max_workers = 0;
-  base::Duration capture_delay{};
-  base::Duration helper_timeout{};
-  base::Duration lease_timeout{};
+  base::Duration capture_delay = std::chrono::seconds(30);
+  base::Duration helper_timeout = std::chrono::minutes(10);
+  base::Duration lease_timeout = std::chrono::minutes(1);
 };
 
 struct Setting {
   std::string_view name;
   std::string_view value_name;  ///< For help: "SIZE", "PATH".
-  std::string_view default_value;
   std::string_view help;
   /// Takes a relative path from `folder`. Throws base::BadValue.
   void (*parse)(Settings& settings, std::string_view text, const base::Path& folder);
   std::string (*print)(const Settings& settings);
   bool secret = false;  ///< May hold a password: keep it out of files, logs and command lines.
 
+  [[nodiscard]] std::string default_value() const { return print({}); }
   [[nodiscard]] std::string variable() const;
   [[nodiscard]] std::string flag() const;
 };

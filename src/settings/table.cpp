@@ -139,11 +139,9 @@ struct ModeValue {
 };
 
 template <class Kind, auto Member>
-constexpr Setting setting(std::string_view name, std::string_view default_value,
-                          std::string_view help) {
+constexpr Setting setting(std::string_view name, std::string_view help) {
   return {name,
           Kind::kName,
-          default_value,
           help,
           [](Settings& settings, std::string_view text, const base::Path& folder) {
             settings.*Member = Kind::parse(text, folder);
@@ -153,49 +151,47 @@ constexpr Setting setting(std::string_view name, std::string_view default_value,
 }
 
 constexpr std::array kSettings = {
-    setting<PathValue, &Settings::dir>("dir", "",
-                                       os::kBackslashSeparates
-                                           ? "The cache folder; by default %LOCALAPPDATA%\\clkiln"
-                                           : "The cache folder; by default $XDG_CACHE_HOME/clkiln"),
-    setting<SizeValue, &Settings::max_size>("max_size", "5 GiB",
+    setting<PathValue, &Settings::dir>(
+        "dir", os::kBackslashSeparates ? "The cache folder; by default %LOCALAPPDATA%\\clkiln"
+                                       : "The cache folder; by default $XDG_CACHE_HOME/clkiln"),
+    setting<SizeValue, &Settings::max_size>("max_size",
                                             "The most that the cache may hold; 0 is no limit"),
-    setting<ModeValue, &Settings::mode>("mode", "on", "on, off, read-only or recache"),
-    setting<TextValue, &Settings::name_space>("namespace", "",
+    setting<ModeValue, &Settings::mode>("mode", "on, off, read-only or recache"),
+    setting<TextValue, &Settings::name_space>("namespace",
                                               "Keeps entries apart from those of other namespaces"),
     setting<PathValue, &Settings::base_dir>(
-        "base_dir", "", "Only finds the entries that release 0.1.0 stored with it"),
+        "base_dir", "Only finds the entries that release 0.1.0 stored with it"),
     setting<SwitchValue, &Settings::ignore_time_macros>(
-        "ignore_time_macros", "false",
-        "Cache code that uses __DATE__ or __TIME__, with its first time"),
-    setting<OptionsValue, &Settings::build_options>("build_options", "",
+        "ignore_time_macros", "Cache code that uses __DATE__ or __TIME__, with its first time"),
+    setting<OptionsValue, &Settings::build_options>("build_options",
                                                     "Options to add to every build and compile"),
-    setting<TargetValue, &Settings::log>("log", "",
+    setting<TargetValue, &Settings::log>("log",
                                          "A file, or stderr, that gets a line for each build"),
     setting<TargetValue, &Settings::dump>(
-        "dump", "", "A folder, or stderr, that gets each source with its device and options"),
+        "dump", "A folder, or stderr, that gets each source with its device and options"),
     setting<SwitchValue, &Settings::record>(
-        "record", "false", "Keep each build's recipe, source included, for clkiln warm"),
-    setting<UrlsValue, &Settings::remote>("remote", "", "Shared caches, tried in order"),
+        "record", "Keep each build's recipe, source included, for clkiln warm"),
+    setting<UrlsValue, &Settings::remote>("remote", "Shared caches, tried in order"),
     setting<PathValue, &Settings::signing_key>(
-        "signing_key", "", "The secret key that signs uploads and bundles, from clkiln keygen"),
+        "signing_key", "The secret key that signs uploads and bundles, from clkiln keygen"),
     setting<PathValue, &Settings::trusted_keys>(
-        "trusted_keys", "", "A file of the public keys whose entries and bundles may be used"),
+        "trusted_keys", "A file of the public keys whose entries and bundles may be used"),
     setting<SwitchValue, &Settings::trust_remote>(
-        "trust_remote", "false", "Use and upload entries and bundles without signatures"),
+        "trust_remote", "Use and upload entries and bundles without signatures"),
     setting<SwitchValue, &Settings::machine_code>(
-        "machine_code", "true", "On NVIDIA, keep and load machine code as well as PTX"),
+        "machine_code", "On NVIDIA, keep and load machine code as well as PTX"),
     setting<SwitchValue, &Settings::ahead>(
-        "ahead", "true", "Remember the order of programs, and fetch or compile them ahead"),
+        "ahead", "Remember the order of programs, and fetch or compile them ahead"),
     setting<PathValue, &Settings::helper>(
-        "helper", "", "The clkiln command; by default the one beside the library, or on PATH"),
+        "helper", "The clkiln command; by default the one beside the library, or on PATH"),
     setting<CountValue, &Settings::max_workers>(
-        "max_workers", "0", "The most helper processes that compile at once; 0 is automatic"),
+        "max_workers", "The most helper processes that compile at once; 0 is automatic"),
     setting<DurationValue, &Settings::capture_delay>(
-        "capture_delay", "30 s", "How long the helper waits for an application that runs on"),
-    setting<DurationValue, &Settings::helper_timeout>("helper_timeout", "10 min",
+        "capture_delay", "How long the helper waits for an application that runs on"),
+    setting<DurationValue, &Settings::helper_timeout>("helper_timeout",
                                                       "How long a helper may spend on one program"),
     setting<DurationValue, &Settings::lease_timeout>(
-        "lease_timeout", "1 min", "How long a build waits for another's compile of the same key"),
+        "lease_timeout", "How long a build waits for another's compile of the same key"),
 };
 
 }  // namespace
