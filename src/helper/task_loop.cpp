@@ -47,8 +47,10 @@ Unfinished TaskLoop::work(const Schedule& schedule) {
     }
     // A round takes longer with many tasks, and the application should have that time.
     const base::Duration least = 1ms + 100us * static_cast<int>(round.unfinished);
+    const base::Stopwatch waited;
     workers_.wait_for_a_reply(
         std::max(least, std::min<base::Duration>(quiet.elapsed() / 8, 100ms)));
+    if (busy_) *busy_ += waited.elapsed();
   }
   const std::set<std::string>& problems = uploader_.problems();
   unfinished_.problems.insert(unfinished_.problems.end(), problems.begin(), problems.end());
@@ -145,8 +147,8 @@ bool TaskLoop::try_to_start(const store::Task& known, const Schedule& schedule) 
 // A worker's context costs more than many such tasks, if the driver's cache has their code. So
 // there is one more worker for each second that they have taken, or have waited for a slot.
 unsigned TaskLoop::machine_code_workers() {
-  if (!busy_) busy_.emplace();
-  return 1 + static_cast<unsigned>(busy_->elapsed() / std::chrono::seconds(1));
+  if (!busy_) busy_ = base::Duration::zero();
+  return 1 + static_cast<unsigned>(*busy_ / std::chrono::seconds(1));
 }
 
 void TaskLoop::start(TaskWorkers::Slot& slot, const store::Task& task, os::FileLock claim) {

@@ -69,7 +69,8 @@ class TaskLoop {
   std::set<store::TaskId> postponed_;
   std::vector<store::TaskId> gone_;  ///< For the backlog to forget, once nothing iterates over it.
   TaskWorkers workers_{store_.folder, urgency_};
-  std::optional<base::Stopwatch> busy_;  ///< From the first machine code until no worker is needed.
+  /// The waits for workers, from the first machine code until none is needed.
+  std::optional<base::Duration> busy_;
   Unfinished unfinished_;
 };
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from harness import POSE_AS_NVIDIA, PROBE, kernel, processes, require_two_cores
 from harness.fleet import mock, patient
+from harness.web import web
 
 pytestmark = pytest.mark.quick
 
@@ -267,6 +268,33 @@ def test_time_spent_on_a_remote_that_is_down_earns_no_more_workers(box):
         processes.wait_until(lambda: len(helpers_with_the_driver(box)) == 2, "a second worker")
         # A busy machine only makes this longer.
         assert time.monotonic() - start >= 1
+        load.open()
+        cold.finish()
+        box.wait_for_helpers()
+
+
+def test_time_spent_on_a_slow_upload_earns_no_more_workers(box):
+    require_two_cores()
+    box.write("other.cl", kernel(before="// another"))
+    load, second = box.gate(), box.gate()
+    delays, slept = [], []
+
+    def delay_upload(request):
+        if request.method == "PUT" and delays:
+            time.sleep(delays[0])
+            slept.append(delays.pop())
+
+    with web(delay_upload) as server:
+        box.env.update(CLKILN_REMOTE=patient(server.url()), CLKILN_TRUST_REMOTE="1")
+        box.env.update(CLKILN_CAPTURE_DELAY="0", FAKECL_ON_LOAD_MACHINE_CODE=f"gate:{load}")
+        start = time.monotonic()
+        cold = box.start(PROBE, *STEPS, f"gate={second}", "build=other.cl", flags=["--no-wait"])
+        load.wait()
+        second.wait()
+        delays.append(1.5)
+        second.open()
+        processes.wait_until(lambda: len(helpers_with_the_driver(box)) == 2, "a second worker")
+        assert time.monotonic() - start >= 1 + sum(slept)
         load.open()
         cold.finish()
         box.wait_for_helpers()
