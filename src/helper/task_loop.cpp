@@ -145,7 +145,7 @@ bool TaskLoop::try_to_start(const store::Task& known, const Schedule& schedule) 
 }
 
 // A worker's context costs more than many such tasks, if the driver's cache has their code. So
-// there is one more worker for each second that they have taken, or have waited for a slot.
+// there is one more worker for each second spent waiting for them or for a slot, not on uploads.
 unsigned TaskLoop::machine_code_workers() {
   if (!busy_) busy_ = base::Duration::zero();
   return 1 + static_cast<unsigned>(*busy_ / std::chrono::seconds(1));
