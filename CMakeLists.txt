@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(clkiln VERSION 0.2.0 DESCRIPTION "A compile cache for OpenCL" LANGUAGES C CXX)
+project(clkiln VERSION 0.3.0 DESCRIPTION "A compile cache for OpenCL" LANGUAGES C CXX)
 
 # A project that embeds clkiln gets the library without needing the command's dependencies, and
 # installs none of it.

@@ -18,7 +18,7 @@
 #include <string.h>
 
 /* The release of this header. */
-#define CLKILN_VERSION "0.2.0"
+#define CLKILN_VERSION "0.3.0"
 
 /* On Windows a call reaches the DLL through its import library, so users need define nothing,
  * whether they link the DLL or the static library. */

@@ -21,6 +21,5 @@ def queue_exit_work(is_ending: bool) -> None:
         return
     address = ctypes.c_size_t()
     size = ctypes.c_size_t(ctypes.sizeof(address))
-    # Under an earlier release's `clkiln run`, the layer lacks it.
     if layer.clGetLayerInfo(_EXIT_WORK_QUERY, size, ctypes.byref(address), None) == 0:
         ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_uint32)(address.value)(is_ending)

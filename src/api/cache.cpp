@@ -8,6 +8,7 @@
 #include "api/request.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "cl/variables.hpp"
 #include "os/file.hpp"
 #include "os/host.hpp"
 
@@ -37,6 +38,10 @@ settings::LoadedSettings settings_of(const clkiln_config& config) {
   return settings::load_settings(given);
 }
 
+[[gnu::constructor]] void sample_variables_at_load() noexcept {
+  cl::sample_variables();
+}
+
 bool lacks_precision(const DeviceResult& outcome) {
   return outcome.status == CLKILN_HALF_UNSUPPORTED || outcome.status == CLKILN_DOUBLE_UNSUPPORTED;
 }
@@ -53,6 +58,7 @@ Cache::Cache(const clkiln_config& config)
                                                    : engine::Engine::kDefaultMemorySize)),
       defaults_(cl_),
       programs_(config.max_programs != 0 ? config.max_programs : kDefaultMaxPrograms) {
+  cl::sample_variables();
   note_cache(engine_->settings());
 }
 

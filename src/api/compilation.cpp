@@ -5,6 +5,7 @@
 #include "api/ending.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "engine/driver.hpp"
 #include "engine/recover.hpp"
 #include "key/includes.hpp"
 #include "store/answers.hpp"
@@ -107,8 +108,7 @@ std::vector<DeviceResult> build_together(const EnginePtr& engine, const Input& i
         outcome.binary = entry.binary;
     } else if (held->program) {
       outcome.log =
-          cl::ask(cl.clGetProgramBuildInfo, held->program.get(), devices[i], CL_PROGRAM_BUILD_LOG)
-              .text();
+          engine::build_answer(cl, held->program.get(), devices[i], CL_PROGRAM_BUILD_LOG).text();
     }
     if (outcome.status == CL_SUCCESS) {
       outcome.program = held;

@@ -106,6 +106,10 @@ std::string_view unseal(const Format& format, std::string_view bytes) {
   return body;
 }
 
+std::uint64_t version_of(std::string_view sealed) {
+  return Reader(sealed.substr(sizeof(std::uint64_t))).number();
+}
+
 std::uint64_t checksum(std::string_view bytes) {
   return XXH3_64bits(bytes.empty() ? "" : bytes.data(), bytes.size());
 }

@@ -74,6 +74,9 @@ std::string seal(const Format& format, std::string_view body);
 /// The body of what `seal` made. Throws FormatError, which names the damage.
 std::string_view unseal(const Format& format, std::string_view bytes);
 
+/// The version of what `unseal` has accepted.
+std::uint64_t version_of(std::string_view sealed);
+
 /// XXH3. Finds accidents; it is no defence against a forger.
 std::uint64_t checksum(std::string_view bytes);
 

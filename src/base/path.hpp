@@ -65,7 +65,4 @@ inline std::string file_name_of(const Path& path) {
   return path.filename().string();
 }
 
-/// Judges by the text alone, and says no to a path with ".." in it.
-bool is_below(const Path& path, const Path& folder);
-
 }  // namespace clkiln::base

@@ -8,6 +8,8 @@
 #include "base/digest.hpp"
 #include "base/once.hpp"
 #include "base/text.hpp"
+#include "cl/builtin_files.hpp"
+#include "cl/layers.hpp"
 #include "cl/query.hpp"
 #include "os/drivers.hpp"
 #include "os/host.hpp"
@@ -149,6 +151,17 @@ std::vector<DriverFile> driver_files(const base::Path& library, const Quirks& qu
   }
   if (!dlls.empty()) add_dlls(libraries, dlls, quirks, files);
   add_companions(libraries, library, quirks, files);
+  std::ranges::move(builtin_files(library, compilers, quirks), std::back_inserter(files));
+  return files;
+}
+
+std::vector<DriverFile> layer_files() {
+  const std::vector<base::Path>& layers = layers_below();
+  if (layers.empty()) return {};
+  const os::LoadedLibraries libraries;
+  std::vector<DriverFile> files;
+  files.reserve(layers.size());
+  for (const base::Path& layer : layers) files.push_back(describe_file(libraries, layer));
   return files;
 }
 

@@ -25,9 +25,12 @@ struct DriverFile {
   std::string fingerprint;
 };
 
-/// The driver's library, its compilers with all that they depend on, and its companions.
+/// The driver's library, its compilers with all that they depend on, its companions and its
+/// built-in files.
 std::vector<DriverFile> driver_files(const base::Path& library, const Quirks& quirks);
 
+/// The layers below clkiln, nearest the driver first.
+std::vector<DriverFile> layer_files();
 /// The further files that only a program made from IL goes through.
 std::vector<DriverFile> il_files(const base::Path& library, const Quirks& quirks);
 

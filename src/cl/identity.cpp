@@ -68,31 +68,29 @@ Identity identify(const Dispatch& cl, cl_device_id device) {
   if (!identity.quirks->chip_queries.empty()) {
     identity.facts.push_back({"chip", "", chip_of(cl, device, *identity.quirks)});
   }
-  if (!identity.driver_library.empty()) {
-    for (const DriverFile& file : driver_files(identity.driver_library, *identity.quirks)) {
+  const auto add_files = [&](const char* name, const std::vector<DriverFile>& files) {
+    for (const DriverFile& file : files) {
       if (file.fingerprint.empty()) identity.missing_file = file.name;
-      identity.facts.push_back({"driver file", file.name, file.fingerprint});
+      identity.facts.push_back({name, file.name, file.fingerprint});
     }
-  }
+  };
+  if (!identity.driver_library.empty())
+    add_files("driver file", driver_files(identity.driver_library, *identity.quirks));
+  add_files("layer", layer_files());
+
+  watch_variables_since_load(*identity.quirks, identity.driver_library);
   identity.variables = code_variables(*identity.quirks);
-  for (const auto& [name, setting] : identity.variables) {
-    if (is_listed(identity.quirks->unread, name)) continue;
+  for (const auto& [name, setting] : identity.variables)
     identity.facts.push_back({"variable", name, base::concat(name, "=", setting)});
-  }
   return identity;
 }
 
-std::optional<Identity> as_released(const Identity& device) {
-  const auto is_unread = [&](const auto& item) {
-    return is_listed(device.quirks->unread, item.first);
-  };
-  if (std::ranges::none_of(device.variables, is_unread)) return std::nullopt;
-  Identity released = device;
-  std::erase_if(released.facts, [](const Identity::Fact& fact) { return fact.name == "variable"; });
-  for (const auto& [name, setting] : device.variables) {
-    released.facts.push_back({"variable", name, base::concat(name, "=", setting)});
+std::string options_in_variables(const Identity& device) {
+  std::string options;
+  for (const auto& [name, value] : device.variables) {
+    if (is_listed(device.quirks->option_variables, name)) options += value + " ";
   }
-  return released;
+  return options;
 }
 
 cl_device_id parent_device(const Dispatch& cl, cl_device_id device) {

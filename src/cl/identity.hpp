@@ -41,8 +41,8 @@ struct Identity {
 /// Throws Error. A sub-device has its parent's identity.
 Identity identify(const Dispatch& cl, cl_device_id device);
 
-/// With the variables that only release 0.1.0 had among the facts; nothing if none is set.
-std::optional<Identity> as_released(const Identity& device);
+/// What the driver's variables add to the options of every build.
+std::string options_in_variables(const Identity& device);
 
 /// Null for a root device, also where the driver is too old to know the question.
 cl_device_id parent_device(const Dispatch& cl, cl_device_id device);

@@ -14,16 +14,21 @@ namespace {
 
 constexpr std::size_t kLargestBitcode = std::size_t{128} << 20;
 
-/// Returns their names.
+/// For each kernel in each shape, but for the libraries that are wanted. Returns their names.
 std::set<std::string> lay_placeholders(const base::Path& folder,
-                                       const std::vector<KernelFacts>& kernels) {
+                                       const std::vector<KernelFacts>& kernels,
+                                       const std::set<std::string>& shapes,
+                                       const std::set<std::string>& wanted = {}) {
   std::set<std::string> names;
   for (const KernelFacts& kernel : kernels) {
-    const std::string name = generic_code_name(kernel.name);
-    if (!is_launch_code_name(name) || os::file_info(folder / name)) continue;
-    os::create_with_folders(folder / name, os::File::Access::kCreate)
-        .write(os::placeholder_library(launch_symbol(kernel.name)));
-    names.insert(name);
+    for (const std::string& shape : shapes) {
+      const std::string name = launch_code_name(kernel.name, shape);
+      if (!is_launch_code_name(name) || wanted.contains(name) || os::file_info(folder / name))
+        continue;
+      os::create_with_folders(folder / name, os::File::Access::kCreate)
+          .write(os::placeholder_library(launch_symbol(kernel.name)));
+      names.insert(name);
+    }
   }
   return names;
 }
@@ -33,7 +38,7 @@ std::set<std::string> lay_placeholders(const base::Path& folder,
 std::optional<std::string> lean_binary_of(const Dispatch& cl, cl_program program,
                                           cl_device_id device, const base::Path& folder,
                                           const std::vector<KernelFacts>& kernels) {
-  const std::set<std::string> placeholders = lay_placeholders(folder, kernels);
+  const std::set<std::string> placeholders = lay_placeholders(folder, kernels, {kGenericShape});
   const std::string binary = binary_of(cl, program, device);
   for (const std::string& name : placeholders) os::remove_file(folder / name);
 
@@ -41,6 +46,32 @@ std::optional<std::string> lean_binary_of(const Dispatch& cl, cl_program program
   if (!opened || !opened->names().contains(std::string(kBitcodeFile))) return std::nullopt;
   opened->remove(placeholders);
   return opened->bytes();
+}
+
+LaunchCode compile_launch_code(const Dispatch& cl, cl_program program, cl_device_id device,
+                               const base::Path& folder, const std::vector<KernelFacts>& kernels,
+                               const std::set<std::string>& names) {
+  // An export also compiles every kernel for each shape in this list.
+  const std::string variable = "POCL_BINARY_SPECIALIZE_WG";
+  std::set<std::string> shapes;
+  for (const std::string& name : names) shapes.emplace(base::split(name, "/").at(1));
+  shapes.erase(kGenericShape);
+  const std::optional<std::string> users = os::get_variable(variable);
+  const auto restore = [&](const std::string* name) {
+    users ? os::set_variable(*name, *users) : os::unset_variable(*name);
+  };
+  const std::unique_ptr<const std::string, decltype(restore)> restoration(&variable, restore);
+  os::set_variable(variable, base::join({shapes.begin(), shapes.end()}, ","));
+
+  shapes.insert(kGenericShape);
+  lay_placeholders(folder, kernels, shapes, names);
+  binary_of(cl, program, device);
+  LaunchCode code;
+  for (const std::string& name : names) {
+    if (auto content = os::read_file(folder / name, kLargestLaunchCode))
+      code[name] = *std::move(content);
+  }
+  return code;
 }
 
 // A placeholder must never lie where a launch or another export could find it. So the binary is
@@ -67,8 +98,7 @@ std::optional<std::string> lean_binary_from(const Dispatch& cl, cl_context conte
   // second is a hit in the driver's cache, and so takes the bitcode that lies there as it is.
   const base::Path scratch = make_double().second;
   if (scratch.empty() || scratch == folder) return std::nullopt;
-  const auto remove = [](const base::Path* path) { os::remove_tree(*path); };
-  const std::unique_ptr<const base::Path, decltype(remove)> removal(&scratch, remove);
+  const os::TreeRemoval removal(scratch);
   os::write_file(scratch / kBitcodeFile, *bitcode);
   const auto [program, same_scratch] = make_double();
   if (same_scratch != scratch) return std::nullopt;

@@ -28,4 +28,11 @@ std::optional<std::string> lean_binary_from(const Dispatch& cl, cl_context conte
                                             const std::optional<std::string>& options,
                                             const std::vector<KernelFacts>& kernels);
 
+/// Has the driver compile these libraries, with no launch. For a worker's program, in a `folder`
+/// that it removes afterwards. Leaves out a name that the driver makes nothing for. Throws
+/// base::Error.
+LaunchCode compile_launch_code(const Dispatch& cl, cl_program program, cl_device_id device,
+                               const base::Path& folder, const std::vector<KernelFacts>& kernels,
+                               const std::set<std::string>& names);
+
 }  // namespace clkiln::cl

@@ -104,8 +104,8 @@ std::set<std::string> list_launch_code(const base::Path& folder) {
   return names;
 }
 
-std::string generic_code_name(std::string_view kernel) {
-  return base::concat(kernel, "/0-0-0/", kernel, ".so");
+std::string launch_code_name(std::string_view kernel, std::string_view shape) {
+  return base::concat(kernel, "/", shape, "/", kernel, ".so");
 }
 
 std::string launch_symbol(std::string_view kernel) {

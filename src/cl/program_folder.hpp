@@ -38,8 +38,10 @@ base::Path folder_of(const Dispatch& cl, cl_program program, cl_device_id device
 /// Throws os::Error.
 std::set<std::string> list_launch_code(const base::Path& folder);
 
-/// The name of the library that serves every shape, and the symbol that the driver seeks in it.
-std::string generic_code_name(std::string_view kernel);
+/// The shape of the library that serves every launch.
+inline constexpr const char* kGenericShape = "0-0-0";
+/// The name of a library, and the symbol that the driver seeks in it.
+std::string launch_code_name(std::string_view kernel, std::string_view shape);
 std::string launch_symbol(std::string_view kernel);
 
 }  // namespace clkiln::cl

@@ -18,19 +18,22 @@ std::vector<Quirks> make_quirks() {
        .libraries = {"libpocl.so*", "pocl.dll", "libpocl.dll"},
        .variables = {"POCL_*"},
        // The cache, debugging output, thread counts, and the choice of devices, whose own names
-       // are in the key.
+       // are in the key. The driver never reads the last, which job scripts set by mistake.
        .harmless = {"POCL_CACHE_DIR", "POCL_KERNEL_CACHE", "POCL_LEAVE_KERNEL_COMPILER_TEMP_FILES",
                     "POCL_DEBUG", "POCL_DEBUG_LLVM_PASSES", "POCL_TRACING*",
                     "POCL_VECTORIZER_REMARKS", "POCL_MAX_PTHREAD_COUNT", "POCL_PTHREAD_MIN_THREADS",
                     "POCL_CPU_MAX_CU_COUNT", "POCL_CPU_MIN_CU_COUNT", "POCL_MAX_COMPUTE_UNITS",
-                    "POCL_AFFINITY", "POCL_DEVICES"},
-       // Job scripts set it in place of POCL_CACHE_DIR.
-       .unread = {"POCL_CACHE_ROOT"},
+                    "POCL_AFFINITY", "POCL_DEVICES", "POCL_CACHE_ROOT"},
        .option_variables = {"POCL_EXTRA_BUILD_FLAGS"},
        // It names a program that rewrites the code.
        .forbidden = {"POCL_BITCODE_FINALIZER"},
+       .outputs = {"POCL_TRACING*"},
        .il_translators = {"libLLVMSPIRVLib.so.*"},
+       // The second is for a library in a folder such as lib/x86_64-linux-gnu.
+       .builtin_folders = {"../share/pocl", "../../share/pocl"},
+       .reads_clangs_headers = true,
        .ignores_system_headers = true,
+       .null_options_keep_arguments = true,
        // The first query of a binary compiles every kernel, under a lock of the whole process.
        .slow_export = true,
        .cache_variable = "POCL_CACHE_DIR",
@@ -76,6 +79,7 @@ std::vector<Quirks> make_quirks() {
        // The configuration can turn on relaxed maths.
        .companions = {"cl.cfg"},
        .configurations = {"./cl.cfg"},
+       .has_no_cache = true,
        .objects_forget_arguments = true,
        .failure_sticks = true,
        .bad_index_is_bad_value = true},
@@ -91,6 +95,7 @@ std::vector<Quirks> make_quirks() {
        .harmless = {"CUDA_CACHE_*", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "CUDA_MODULE_*"},
        // It names a folder of ready machine code.
        .forbidden = {"CUDA_DEVCODE_*"},
+       .outputs = {"CUDA_LOG_FILE", "CUDA_COREDUMP_*", "DUMP_KNOBS_TO_FILE"},
        .selectors = {"CUDA_*"},
        // From source to PTX, and from PTX to machine code.
        .compilers = {{"libnvidia-nvvm.so.4"}, {"libnvidia-ptxjitcompiler.so.1"}},
@@ -100,7 +105,6 @@ std::vector<Quirks> make_quirks() {
        .cache_variable = "CUDA_CACHE_PATH",
        .home_cache = ".nv/ComputeCache",
        .cache_limits = {"CUDA_CACHE_DISABLE", "CUDA_CACHE_MAXSIZE"},
-       .cache_overlooks_has_include = true,
        .takes_machine_code = true,
        .most_workers = 8,
        .names_need_kernels = true,
@@ -119,6 +123,8 @@ std::vector<Quirks> make_quirks() {
                             "AMD_COMGR_DRIVER_OPTIONS_APPEND"},
        // These take the source, the binary or the compiler from files.
        .forbidden = {"OCL_STUB_PROGRAMS", "AMD_OCL_SUBST_OBJFILE", "AMD_OCL_SC_LIB"},
+       .outputs = {"AMD_LOG_LEVEL_FILE", "AMD_COMGR_REDIRECT_LOGS", "AMD_COMGR_TIME_STATISTICS",
+                   "GPU_DUMP_CODE_OBJECT"},
        .selectors = {"HSA_*", "ROCR_*", "GPU_DEVICE_ORDINAL"},
        // The last is that of the closed driver for older cards.
        .compilers = {{"libamd_comgr.so.3", "libamd_comgr.so.2", "libamd_comgr.so.1",
@@ -130,7 +136,9 @@ std::vector<Quirks> make_quirks() {
        .variables = {"RUSTICL_FEATURES", "RUSTICL_DEBUG", "RUSTICL_CL_VERSION"},
        // The choice of devices and their type, which are in the key, and the cache.
        .harmless = {"RUSTICL_ENABLE", "RUSTICL_DEVICE_TYPE", "MESA_SHADER_CACHE_*"},
+       .outputs = {"MESA_LOG_FILE", "GALLIUM_LOG_FILE", "GALLIUM_TRACE"},
        .selectors = {"RUSTICL_*"},
+       .reads_clangs_headers = true,
        .builtin_header = "opencl-c-base.h"},
       {.name = "Clover",
        .platform = "Clover",
@@ -142,6 +150,7 @@ std::vector<Quirks> make_quirks() {
        .harmless = {"CLVK_LOG*", "CLVK_CACHE_DIR", "CLVK_COMPILER_TEMP_DIR",
                     "CLVK_KEEP_TEMPORARIES"},
        .option_variables = {"CLVK_CLSPV_OPTIONS"},
+       .outputs = {"CLVK_LOG*"},
        .selectors = {"VK_*"},
        // Unless it is built into the driver, the compiler is a program of its own.
        .companions = {"$CLVK_CONFIG_FILE", "$CLVK_CLSPV_PATH", "$CLVK_LLVMSPIRV_BIN", "clspv",
@@ -152,8 +161,10 @@ std::vector<Quirks> make_quirks() {
        .variables = {"OCLGRIND_BUILD_OPTIONS", "OCLGRIND_INTERACTIVE", "OCLGRIND_DISABLE_PCH",
                      "OCLGRIND_PCH_DIR"},
        .option_variables = {"OCLGRIND_BUILD_OPTIONS"},
+       .outputs = {"OCLGRIND_LOG"},
        .ignores_system_headers = true,
        .always_debug_info = true,
+       .has_no_cache = true,
        .garbled_attributes = true},
       {.name = "unknown", .platform = ""},
   };
@@ -225,6 +236,11 @@ bool is_driver_variable(std::string_view name) {
     return is_listed(row.variables, name) || is_listed(row.forbidden, name) ||
            is_listed(row.selectors, name);
   });
+}
+
+bool names_driver_output(std::string_view variable) {
+  return std::ranges::any_of(all_quirks(),
+                             [&](const Quirks& row) { return is_listed(row.outputs, variable); });
 }
 
 bool is_listed(const Quirks::Names& list, std::string_view name) {

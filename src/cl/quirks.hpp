@@ -23,14 +23,14 @@ struct Quirks {
   /// Variables that change compiled code, but for those that are known to be `harmless`.
   Names variables;
   Names harmless;
-  /// Those of `variables` that the driver never reads. They were in the keys of release 0.1.0.
-  Names unread;
   /// Those of `variables` that hold compiler options.
   Names option_variables;
   /// Those of `variables` that may turn on debug information, which holds the headers' paths.
   Names debug_variables;
   /// Variables and `configurations` under which no key can be trusted.
   Names forbidden;
+  /// Variables that have the driver write a file of the user's. The helper's drivers get none.
+  Names outputs;
   /// Further variables that the helper needs, to see the same devices.
   Names selectors;
 
@@ -43,6 +43,11 @@ struct Quirks {
   /// Files that the driver uses if they exist, relative to its folder, or "$" and the variable that
   /// holds the path.
   Names companions;
+  /// Folders with the driver's built-in libraries, and its headers in "include", relative to its
+  /// own.
+  Names builtin_folders;
+  /// Every program includes the OpenCL headers that are installed with Clang's library.
+  bool reads_clangs_headers = false;
   /// Files that set variables. A relative one is in the working folder.
   Names configurations;
   /// Keys of Windows' registry whose values act as variables do.
@@ -56,6 +61,10 @@ struct Quirks {
   /// The code holds the headers' paths whatever the options are.
   bool always_debug_info = false;
 
+  /// The driver is known to compile every time, so a miss needs no salt: see salt.hpp.
+  bool has_no_cache = false;
+  /// Null options give argument info, and any others only with -cl-kernel-arg-info.
+  bool null_options_keep_arguments = false;
   /// Asking for an executable's binary is slow, so the helper does it.
   bool slow_export = false;
   /// The variable that moves the driver's own cache, and the switch that turns it on.
@@ -72,8 +81,6 @@ struct Quirks {
   bool keeps_program_folders = false;
   /// Further variables that keep code out of that cache.
   Names cache_limits;
-  /// That cache serves old code once the answer of a __has_include has changed.
-  bool cache_overlooks_has_include = false;
   /// Loading a binary finishes the compile, and the driver also takes the outcome as a binary.
   bool takes_machine_code = false;
   /// Contexts are made one at a time across the machine, so more workers than this are slower.
@@ -121,6 +128,9 @@ void use_private_caches(const base::Path& folder);
 
 /// Whether any known driver reads this variable.
 bool is_driver_variable(std::string_view name);
+
+/// Whether any known driver has it among its `outputs`.
+bool names_driver_output(std::string_view variable);
 
 /// Whether `name` is in a list of variables. No item may be empty, or start with `*` or `#`.
 bool is_listed(const Quirks::Names& list, std::string_view name);

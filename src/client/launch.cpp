@@ -1,9 +1,12 @@
 #include "client/launch.hpp"
 
 #include "base/text.hpp"
+#include "cl/layers.hpp"
 #include "cl/loader_search.hpp"
+#include "cl/quirks.hpp"
 #include "os/file.hpp"
 #include "os/module.hpp"
+#include "os/paths.hpp"
 #include "os/system.hpp"
 #include "store/event_log.hpp"
 
@@ -38,13 +41,16 @@ base::Error lack_of_remotes() {
   return lack_of_helper("remote", "unset it, and share entries with clkiln export and import");
 }
 
-os::Environment whole_environment() {
-  os::Environment variables = os::current_environment();
-  const auto cut = variables.find("OPENCL_LAYERS");
-  const auto whole = variables.find(kLayerListVariable);
-  if (cut != variables.end() && whole != variables.end() &&
-      whole->second.starts_with(cut->second + ":")) {
-    cut->second = whole->second;
+os::Environment helper_environment() {
+  os::Environment variables =
+      os::variables_where([](std::string_view name) { return !cl::names_driver_output(name); });
+  variables.erase(kLayerListVariable);
+  if (cl::layers_are_known()) {
+    std::vector<std::string> layers;
+    for (const base::Path& layer : cl::layers_below())
+      layers.push_back(os::joined(os::working_folder(), layer).string());
+    variables["OPENCL_LAYERS"] = base::join(layers, os::kListSeparator);
+    if (layers.empty()) variables.erase("OPENCL_LAYERS");
   }
   if (const base::Path loader = cl::loaded_loader(); !loader.empty()) {
     variables[kLoaderVariable] = loader.string();
@@ -56,7 +62,7 @@ os::Launch helper_launch(const base::Path& helper, const settings::Settings& set
                          const std::string& role) {
   os::Launch launch{{helper.string(), "helper", role}, settings::to_environment(settings)};
   launch.environment[store::kRunVariable] = store::run_id();
-  launch.environment.merge(whole_environment());
+  launch.environment.merge(helper_environment());
   launch.environment.emplace(kHelperVariable, "1");
   return launch;
 }

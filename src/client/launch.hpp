@@ -28,9 +28,9 @@ base::Path find_helper(const settings::Settings& settings);
 base::Error lack_of_helper(std::string_view what, const std::string& advice);
 base::Error lack_of_remotes();
 
-/// This process's variables, with OPENCL_LAYERS as it was before the loader cut it, and with
-/// the loader's path.
-os::Environment whole_environment();
+/// This process's variables, with the loader's path, with just the layers that lie below clkiln,
+/// and with none that would have a driver write to the application's files.
+os::Environment helper_environment();
 
 /// `clkiln helper <role>`, with this process's environment and these settings.
 os::Launch helper_launch(const base::Path& helper, const settings::Settings& settings,

@@ -8,10 +8,12 @@
 #include <utility>
 
 #include "base/once.hpp"
+#include "cl/variables.hpp"
 #include "client/tasks.hpp"
 #include "os/lock.hpp"
 #include "os/mutex.hpp"
 #include "os/system.hpp"
+#include "store/seen_files.hpp"
 
 namespace clkiln::client {
 namespace {
@@ -30,21 +32,35 @@ Watch& the_watch() {
   return base::made_once([] { return Watch(); });
 }
 
+/// Whether a launch may have been compiled under other conditions than the program's key holds.
+bool conditions_have_changed(const WatchedProgram& program) {
+  const cl::Identity& device = *program.device;
+  return os::FloatMode::current() != program.build.float_modes.at_build ||
+         !cl::changed_variable(*device.quirks).empty() ||
+         cl::code_variables(*device.quirks) != device.variables;
+}
+
 void look_at(const settings::Settings& settings, const WatchedProgram& program) {
-  const store::Folder cache(settings.dir, false);
-  const store::TaskId capture{store::TaskKind::kCapture, program.key};
-  const bool capture_is_pending = store::Queue(cache).contains(capture);
+  const store::PendingLaunchCode& build = program.build;
+  std::set<std::string> names = cl::list_launch_code(build.folder);
+  std::erase_if(names, [&](const std::string& name) { return program.stored.contains(name); });
+  if (names.empty()) return;
+
+  store::Store store(settings);
+  const store::Disk& disk = store.cache.disk();
+  const store::TaskId capture{store::TaskKind::kCapture, build.key};
+  if (!store.queue.contains(capture) && !disk.contains(store::Item::kEntry, build.key)) return;
+  if (!conditions_have_changed(program))
+    store::SeenFiles(disk, build.key, build.folder).note_launch_code(names, program.since);
+
   // Another run that waits may have begun it early.
-  if (capture_is_pending && base::now() < program.capture_due &&
-      os::FileLock(cache.lock_path(name_of(capture))).state() != os::FileLock::State::kBusy) {
+  if (store.queue.contains(capture) && base::now() < program.capture_due &&
+      os::FileLock(store.folder.lock_path(name_of(capture))).state() !=
+          os::FileLock::State::kBusy) {
     return;
   }
-  if (std::ranges::includes(program.stored, cl::list_launch_code(program.folder))) return;
-  if (!capture_is_pending && !store::Disk(cache, 0).contains(store::Item::kEntry, program.key))
-    return;
-  store::Store store(settings);
   if (program.add_here == nullptr || !program.add_here(store, program))
-    queue_launch_code(store, program.key, program.folder);
+    queue_launch_code(store, build, program.device->driver_library);
 }
 
 void look_at_each(const Watched& programs) {
@@ -86,7 +102,8 @@ void watch_launches(const store::Store& store, WatchedProgram program) {
     take_last_look_at_launches();
     lock.lock();
   }
-  auto& watched = watch.programs[{store.settings.dir, program.key, program.folder}];
+  auto& watched = watch.programs[{store.settings.dir, program.build.key, program.build.folder}];
+  program.since = std::min(program.since, watched.second.since);
   watched = {store.settings, std::move(program)};
   const bool is_first = !std::exchange(watch.looks_at_exit, true);
   lock.unlock();

@@ -6,15 +6,18 @@
 #include <set>
 #include <string>
 
+#include "cl/identity.hpp"
+#include "store/payloads.hpp"
 #include "store/store.hpp"
 
 namespace clkiln::client {
 
 struct WatchedProgram {
-  base::Digest key{};
-  base::Path folder;
-  std::set<std::string> stored;  ///< The names of the files that the cache has already.
-  base::Time capture_due;        ///< A capture that has not begun takes all there is.
+  store::PendingLaunchCode build;
+  std::shared_ptr<const cl::Identity> device;
+  std::set<std::string> stored;    ///< The names of the files that the cache has already.
+  base::Time capture_due;          ///< A capture that has not begun takes all there is.
+  base::Time since = base::now();  ///< A library that is older was not seen being compiled.
   /// If set, adds what it can in this process, and returns whether that leaves the helper nothing.
   bool (*add_here)(store::Store&, const WatchedProgram&) = nullptr;
 };

@@ -9,7 +9,7 @@ namespace clkiln::client {
 namespace {
 
 /// The `helper` setting may name the command of another release.
-constexpr std::uint64_t kProtocol = 2;
+constexpr std::uint64_t kProtocol = 3;
 
 base::Writer new_message() {
   base::Writer writer;
@@ -78,6 +78,7 @@ std::string encode_fetch_reply(const FetchReply& reply) {
   writer.number(static_cast<std::uint64_t>(reply.kind));
   writer.text(id_of(reply.miss.reason)).text(reply.miss.detail).number(reply.errors.size());
   for (const std::string& error : reply.errors) writer.text(error);
+  writer.number(static_cast<std::uint64_t>(reply.provenance));
   return writer.text(reply.signature).text(reply.entry).text(reply.supplement).take();
 }
 
@@ -89,6 +90,7 @@ FetchReply decode_fetch_reply(std::string_view bytes) {
   reply.miss.detail = reader.text();
   for (std::size_t left = reader.count(); left > 0; --left)
     reply.errors.emplace_back(reader.text());
+  reply.provenance = reader.choice(store::Provenance::kTrusted);
   reply.signature = reader.text();
   reply.entry = reader.text();
   reply.supplement = reader.text();
@@ -131,9 +133,7 @@ std::string encode_worker_request(const WorkerRequest& request) {
   if (const auto* compile = std::get_if<CompileRequest>(&request)) {
     key::write_recipe(writer.number(static_cast<std::uint64_t>(compile->origin)), compile->recipe);
     store::write_symlinks(writer, compile->symlinks);
-    writer.digest(compile->device);
-  } else if (const auto* check = std::get_if<CheckRequest>(&request)) {
-    writer.digest(check->device).optional_text(check->options).text(check->binary);
+    writer.digest(compile->device).text(compile->salt);
   } else if (const auto* prepare = std::get_if<PrepareRequest>(&request)) {
     writer.digest(prepare->key);
   } else {
@@ -147,12 +147,11 @@ WorkerRequest decode_worker_request(std::string_view bytes) {
   const std::uint64_t index = reader.number();
   if (index == 0) {
     return CompileRequest{reader.choice(Origin::kGuess), key::read_recipe(reader),
-                          store::read_symlinks(reader), reader.digest()};
+                          store::read_symlinks(reader), reader.digest(),
+                          std::string(reader.text())};
   }
-  if (index == 1)
-    return CheckRequest{reader.digest(), reader.optional_text(), std::string(reader.text())};
-  if (index == 3) return PrepareRequest{reader.digest()};
-  if (const auto id = store::task_id_from(reader.text()); id && index == 2) return *id;
+  if (index == 2) return PrepareRequest{reader.digest()};
+  if (const auto id = store::task_id_from(reader.text()); id && index == 1) return *id;
   throw base::FormatError("it is no request");
 }
 

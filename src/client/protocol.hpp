@@ -13,6 +13,7 @@
 #include "os/process.hpp"
 #include "os/socket.hpp"
 #include "store/miss.hpp"
+#include "store/provenance.hpp"
 #include "store/queue.hpp"
 #include "store/symlinks.hpp"
 
@@ -63,6 +64,7 @@ struct FetchReply {
   Kind kind = Kind::kMiss;
   std::string entry;      ///< Encoded. The server has checked its signature.
   std::string signature;  ///< As in store::Entry.
+  store::Provenance provenance = store::Provenance::kUntrusted;
   store::Miss miss;
   std::vector<std::string> errors;  ///< For the journal.
   std::string supplement;  ///< Checked, and encoded as it is to be stored. Empty if there is none.
@@ -115,13 +117,7 @@ struct CompileRequest {
   key::Recipe recipe;  ///< Resolved.
   store::Symlinks symlinks;
   base::Digest device{};  ///< Its fingerprint.
-};
-
-/// To load an executable's binary into an empty driver cache, and say whether its code is whole.
-struct CheckRequest {
-  base::Digest device{};
-  std::optional<std::string> options;
-  std::string binary;
+  std::string salt;       ///< From an application, which may then compile with it too.
 };
 
 /// To load the driver for the task that adds this entry's machine code, but make no context. It
@@ -131,7 +127,7 @@ struct PrepareRequest {
 };
 
 /// A task's id asks for that task to be done.
-using WorkerRequest = std::variant<CompileRequest, CheckRequest, store::TaskId, PrepareRequest>;
+using WorkerRequest = std::variant<CompileRequest, store::TaskId, PrepareRequest>;
 
 struct CompileReply {
   enum class Status {

@@ -31,7 +31,7 @@ FetchReply await_last_reply(const os::Socket& connection, base::Duration limit) 
 
 store::Found accept_entry(const base::Digest& key, FetchReply reply) {
   auto entry = std::make_shared<store::Entry>(store::decode_entry(std::move(reply.entry), key));
-  entry->compiled_here = false;
+  entry->provenance = reply.provenance;
   entry->signature = std::move(reply.signature);
   if (!reply.supplement.empty()) {
     entry->supplement = std::make_shared<const store::Supplement>(

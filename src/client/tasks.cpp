@@ -8,6 +8,7 @@
 #include "key/includes.hpp"
 #include "os/lock.hpp"
 #include "settings/url.hpp"
+#include "store/seen_files.hpp"
 
 namespace clkiln::client {
 namespace {
@@ -24,7 +25,7 @@ void carry_headers(store::PendingCapture& capture) {
     size += os::file_info(lookup.path).value_or(os::FileInfo{}).size;
   }
   if (!has_headers || size > kMaxCarriedHeaders) return;
-  key::Includes with_content = key::scan_again(capture.recipe, true);
+  key::Includes with_content = key::scan_includes(capture.recipe, true);
   if (with_content.digest != capture.recipe.includes.digest) return;
   capture.recipe.includes = std::move(with_content);
   capture.symlinks = store::find_symlinks(capture.recipe);
@@ -36,9 +37,12 @@ store::Task make_task(const store::TaskId& id, const settings::Settings& setting
   const base::Time now = base::now();
   store::Task task{id,  store::run_id(), os::this_process(),
                    now, now + delay,     settings::to_environment(settings)};
-  task.environment["CLKILN_REMOTE"] = settings::hide_credentials(settings.remote);
-  task.environment.merge(whole_environment());
+  task.environment.merge(helper_environment());
   std::erase_if(task.environment, [](const auto& item) { return !travels_with_task(item.first); });
+  for (auto& [name, value] : task.environment) {
+    if (name == "CLKILN_REMOTE" || name.starts_with("AWS_ENDPOINT_URL"))
+      value = settings::hide_credentials(value);
+  }
   return task;
 }
 
@@ -46,7 +50,6 @@ store::Task make_task(const store::TaskId& id, const settings::Settings& setting
 store::Task for_launch_code(store::Task task, const store::PendingLaunchCode& pending) {
   task.payload = encode_launch_code_task(pending);
   task.id = {store::TaskKind::kLaunchCode, base::digest_of(task.payload + task.run)};
-  task.version = 1;
   return task;
 }
 
@@ -73,12 +76,11 @@ bool travels_with_task(std::string_view variable) {
   return cl::is_driver_variable(variable) ||
          // The loader in PyOpenCL's wheel looks for drivers in that home.
          cl::is_listed({kLoaderVariable, kDriverVariable, "PYOPENCL_HOME"}, variable) ||
-         cl::is_listed(
-             {"OCL_ICD_*", "OPENCL_LAYERS", "OPENCL_LAYER_PATH", "OPENCL_VENDOR_PATH",
-              kLayerListVariable, "LD_LIBRARY_PATH", "PATH", "HOME", "XDG_CACHE_HOME", "TMPDIR",
-              "CLKILN_MAX_SIZE", "CLKILN_MODE", "CLKILN_LOG", "CLKILN_MACHINE_CODE",
-              "CLKILN_HELPER_TIMEOUT", "CLKILN_MAX_WORKERS", "CLKILN_CAPTURE_DELAY"},
-             variable) ||
+         cl::is_listed({"OCL_ICD_*", "OPENCL_LAYERS", "OPENCL_LAYER_PATH", "OPENCL_VENDOR_PATH",
+                        "LD_LIBRARY_PATH", "PATH", "HOME", "XDG_CACHE_HOME", "TMPDIR",
+                        "CLKILN_MAX_SIZE", "CLKILN_MODE", "CLKILN_LOG", "CLKILN_MACHINE_CODE",
+                        "CLKILN_HELPER_TIMEOUT", "CLKILN_MAX_WORKERS", "CLKILN_CAPTURE_DELAY"},
+                       variable) ||
          cl::is_listed(
              {"CLKILN_REMOTE", "CLKILN_SIGNING_KEY", "CLKILN_TRUST_REMOTE", "AWS_ENDPOINT_URL*",
               "AWS_REGION", "AWS_DEFAULT_REGION", "CURL_CA_BUNDLE", "SSL_CERT_FILE"},
@@ -107,17 +109,21 @@ bool queue_capture(const store::Store& store, const cl::Identity& device,
   try {
     const std::optional<store::Task> earlier = store.queue.read(task.id);
     if (earlier && settings.mode != settings::Mode::kRecache) {
-      const bool compiled_here = capture.entry.compiled_here;  // It must hold for both builds.
       store::PendingCapture replaced = store::decode_capture(earlier->payload, task.id.key);
-      capture.entry = std::move(replaced.entry);
-      capture.entry.compiled_here = capture.entry.compiled_here && compiled_here;
+      if (capture.entry.provenance != store::Provenance::kOwn)  // It must hold for both builds.
+        replaced.entry.provenance = capture.entry.provenance;
+      capture.entry.provenance = replaced.entry.provenance;
+      // The driver's own cache has then served this build, perhaps without a log.
+      if (replaced.salt == capture.salt) capture.entry = std::move(replaced.entry);
       // Without this, a stream of builds would put the capture off for good.
       if (earlier->owner.container == task.owner.container && os::is_running(earlier->owner)) {
         task.due = std::min(task.due, earlier->due);
       }
       // The earlier build keeps its launches, and its run keeps a task to wait for.
       if (replaced.folder != capture.folder || earlier->run != task.run)
-        store.queue.add(for_launch_code(*earlier, {replaced.folder, task.id.key}));
+        store.queue.add(for_launch_code(
+            *earlier,
+            {replaced.folder, task.id.key, replaced.recipe.options, replaced.recipe.float_modes}));
     }
   } catch (const base::FormatError&) {
     // The new task replaces the damaged one.
@@ -125,9 +131,24 @@ bool queue_capture(const store::Store& store, const cl::Identity& device,
     // A later run adds the launch code.
   }
   task.payload = encode_capture(capture);
-  task.version = key::format_version_of(capture.recipe);
   hand_over(store, helper, task);
   return true;
+}
+
+std::string pending_salt(const store::Store& store, const base::Digest& key,
+                         const key::Recipe& recipe, const cl::Quirks& quirks) try {
+  const std::optional<store::Task> task = store.queue.read({store::TaskKind::kCapture, key});
+  if (!task || store.settings.mode == settings::Mode::kRecache) return {};
+  const store::PendingCapture pending = store::decode_capture(task->payload, key);
+  const base::Path& folder = pending.folder;
+  // Otherwise the driver would compile, and under a salt that says it need not be watched.
+  const bool would_hit =
+      pending.recipe.options == recipe.options &&
+      (folder.empty() || (folder == cl::own_cache_folder(quirks) / cl::name_of_folder(folder) &&
+                          store::SeenFiles(store.cache.disk(), key, folder).bitcode()));
+  return would_hit ? pending.salt : "";
+} catch (const base::Error&) {
+  return {};
 }
 
 bool wants_machine_code(const settings::Settings& settings, const cl::Identity& device,
@@ -156,20 +177,21 @@ void queue_machine_code(store::Store& store, const cl::Identity& device, const s
   }
 }
 
-void queue_launch_code(const store::Store& store, const base::Digest& key,
-                       const base::Path& folder) {
+void queue_launch_code(const store::Store& store, const store::PendingLaunchCode& pending,
+                       const base::Path& driver) {
   try {
     const base::Path helper = find_helper(store.settings);
     if (helper.empty()) return;
-    hand_over(store, helper, for_launch_code(make_task({}, store.settings, {}), {folder, key}));
+    store::Task task = for_launch_code(make_task({}, store.settings, {}), pending);
+    task.environment[kDriverVariable] = driver.string();
+    hand_over(store, helper, task);
   } catch (const base::Error& error) {
-    store.log.record_error(base::concat("launch code: ", error.what()), key);
+    store.log.record_error(base::concat("launch code: ", error.what()), pending.key);
   }
 }
 
 void queue_upload(const store::Store& store, const store::Entry& entry) {
-  queue_upload(store, entry.key.digest,
-               entry.compiled_here || (entry.supplement && entry.supplement->compiled_here));
+  queue_upload(store, entry.key.digest, has_own_work(entry));
 }
 
 void queue_upload(const store::Store& store, const base::Digest& key, bool is_own) {

@@ -18,11 +18,15 @@ bool travels_with_task(std::string_view variable);
 /// other remotes get a supervisor of their own, which has their credentials.
 base::Path supervisor_lock_path(const store::Store& store);
 
-/// Queues the capture with a copy of its headers. Takes over one that is pending already, and keeps
-/// that one's log: the driver's own cache may have served this build without one. Returns false if
-/// no helper is installed. Throws base::Error.
+/// Queues the capture with a copy of its headers. Takes over one that is pending already. Returns
+/// false if no helper is installed. Throws base::Error.
 bool queue_capture(const store::Store& store, const cl::Identity& device,
                    store::PendingCapture capture, base::Duration delay);
+
+/// The salt of the key's pending capture, if the driver's own cache still has that compile as it
+/// was made, and would serve this build with it. Empty otherwise.
+std::string pending_salt(const store::Store& store, const base::Digest& key,
+                         const key::Recipe& recipe, const cl::Quirks& quirks);
 
 /// Whether the entry lacks machine code, and should have some.
 bool wants_machine_code(const settings::Settings& settings, const cl::Identity& device,
@@ -39,8 +43,8 @@ void queue_machine_code(store::Store& store, const cl::Identity& device, const s
                         const std::optional<std::string>& options, Age age);
 
 /// For a program whose folder holds launch code that its entry lacks.
-void queue_launch_code(const store::Store& store, const base::Digest& key,
-                       const base::Path& folder);
+void queue_launch_code(const store::Store& store, const store::PendingLaunchCode& pending,
+                       const base::Path& driver);
 
 /// For an entry or a supplement that this host has just made, if the settings ask for uploads.
 void queue_upload(const store::Store& store, const store::Entry& entry);

@@ -12,6 +12,9 @@
 #include "client/tasks.hpp"
 #include "engine/driver.hpp"
 #include "engine/steps.hpp"
+#include "key/includes.hpp"
+#include "store/answers.hpp"
+#include "store/seen_files.hpp"
 
 namespace clkiln::engine {
 namespace {
@@ -23,13 +26,10 @@ std::vector<std::string> input_binaries(const cl::Dispatch& cl, store::Store& st
                                         const BuildRequest& request, const Target& target) {
   std::vector<std::string> binaries;
   for (std::size_t i = 0; i < request.inputs.size(); ++i) {
-    store::EntryPtr entry;
-    for (const base::Digest& key : key::keys_ever_of(*request.recipe.inputs[i], *target.identity)) {
-      if (!entry) entry = store.cache.find(key).entry;
-    }
+    const store::EntryPtr entry =
+        store.cache.find(key::key_of(*request.recipe.inputs[i], *target.identity).digest).entry;
     // Another host's entry may have replaced the one that the input was made from.
-    const bool serves =
-        entry && (request.has_untrusted_input || !is_untrusted(*entry, store.settings));
+    const bool serves = entry && (request.has_untrusted_input || !is_untrusted(*entry));
     binaries.push_back(
         serves ? entry->binary.unpack()
                : cl::binary_of(cl, request.inputs[i], target.devices.front(), request.devices));
@@ -40,6 +40,8 @@ std::vector<std::string> input_binaries(const cl::Dispatch& cl, store::Store& st
 Target store_entry(store::Store& store, const BuildRequest& request, store::Entry entry,
                    Target target) {
   if (request.policy.complete_entry) request.policy.complete_entry(entry);
+  store::generalize_answers(entry, request.recipe.options,
+                            cl::options_in_variables(*target.identity));
   target.found.entry = std::make_shared<const store::Entry>(std::move(entry));
   if (store.cache.put(target.found.entry)) {
     client::queue_upload(store, *target.found.entry);
@@ -49,16 +51,21 @@ Target store_entry(store::Store& store, const BuildRequest& request, store::Entr
   return target;
 }
 
-/// In the driver's cache. Empty if it is not known, or must not be used.
+/// In the driver's cache; empty if it is not known. Notes the bitcode that this compile left there.
 base::Path program_folder(const cl::Dispatch& cl, const store::Store& store,
                           const Compiled& compiled, const Target& target) {
-  // In recache mode the driver's cache is in doubt.
-  if (compiled.devices.size() != target.devices.size() ||
-      store.settings.mode == settings::Mode::kRecache) {
-    return {};
-  }
-  return cl::folder_of(cl, compiled.built.program.get(), target.devices.front(),
-                       *target.identity->quirks);
+  if (compiled.devices.size() != target.devices.size()) return {};
+  base::Path folder = cl::folder_of(cl, compiled.built.program.get(), target.devices.front(),
+                                    *target.identity->quirks);
+  if (!folder.empty() && compiled.salt_is_new && store.cache.writable())
+    store::SeenFiles(store.cache.disk(), target.key.digest, folder).note_bitcode();
+  return folder;
+}
+
+client::WatchedProgram to_watch(const BuildRequest& request, const Target& target,
+                                const base::Path& folder) {
+  return {{folder, target.key.digest, request.recipe.options, request.recipe.float_modes},
+          target.identity};
 }
 
 /// Program-scope variables, in a driver that keeps them apart from the code.
@@ -90,7 +97,8 @@ std::optional<std::string> export_cheaply(const cl::Dispatch& cl, const store::S
 
 /// False if no helper is installed.
 bool leave_to_helper(const cl::Dispatch& cl, store::Store& store, const BuildRequest& request,
-                     const Target& target, const store::Entry& entry, const base::Path& folder) {
+                     const Compiled& compiled, const Target& target, const store::Entry& entry,
+                     const base::Path& folder) {
   // Each capture at once costs a worker's start, too much for the endless programs of an autotuner.
   constexpr std::uint64_t kMostAtOnce = 32;
   static std::atomic<std::uint64_t> at_once = 0;
@@ -100,11 +108,14 @@ bool leave_to_helper(const cl::Dispatch& cl, store::Store& store, const BuildReq
                    at_once++ < kMostAtOnce;
   const base::Duration delay = now ? base::Duration() : store.settings.capture_delay;
   if (!folder.empty()) {
-    watch_launches(store, request.policy, {target.key.digest, folder, {}, base::now() + delay});
+    client::WatchedProgram watched = to_watch(request, target, folder);
+    watched.capture_due = base::now() + delay;
+    watch_launches(store, request.policy, std::move(watched));
   }
   store::PendingCapture pending{target.identity->platform_name, request.recipe,
                                 input_binaries(cl, store, request, target), entry};
   pending.folder = folder;
+  pending.salt = compiled.salt;
   return client::queue_capture(store, *target.identity, std::move(pending), delay);
 }
 
@@ -115,10 +126,11 @@ std::string export_here(const cl::Dispatch& cl, const BuildRequest& request,
   if (!has_slow_export(target, request.recipe) || !has_variables(cl, compiled, target))
     return cl::binary_of(cl, compiled.built.program.get(), device, compiled.devices);
   // PoCL 7 never gives variables their first values in a program that has been exported.
+  key::IncludeWatch headers(request.recipe);
   const cl::Built spare =
-      compile(cl, request.context, compiled.devices, request.recipe, request.inputs);
+      compile(cl, request.context, compiled.devices, request.recipe, request.inputs, compiled.salt);
   cl::check("building the program again", spare.status);
-  if (!request.policy.headers_unchanged(request.recipe)) throw base::Error("a header changed");
+  if (!headers.all_is_as_keyed()) throw base::Error("a header changed");
   return cl::binary_of(cl, spare.program.get(), device, compiled.devices);
 }
 
@@ -130,7 +142,7 @@ Target capture_one(const cl::Dispatch& cl, store::Store& store, const BuildReque
       describe(cl, program, target.devices.front(), *target.identity, request.recipe);
   entry.key = target.key;
   entry.compile_time = target.compile_time;
-  entry.compiled_here = !request.has_untrusted_input;
+  if (request.has_untrusted_input) entry.provenance = store::Provenance::kUntrusted;
   target.kernels = base::join(kernel_names(entry), ";");
 
   store::Miss& miss = target.found.miss;
@@ -145,7 +157,7 @@ Target capture_one(const cl::Dispatch& cl, store::Store& store, const BuildReque
     if (const auto binary = export_cheaply(cl, store, request, compiled, target, entry, folder)) {
       entry.binary = base::Packed(*binary);
       if (way == Policy::SlowExport::kPromptly)
-        watch_launches(store, request.policy, {target.key.digest, folder});
+        watch_launches(store, request.policy, to_watch(request, target, folder));
       return store_entry(store, request, std::move(entry), std::move(target));
     }
     if (way == Policy::SlowExport::kIfCheap || !store.cache.writable()) return target;
@@ -154,7 +166,7 @@ Target capture_one(const cl::Dispatch& cl, store::Store& store, const BuildReque
       miss.reason = MissReason::kPending;
     }
     // With no helper the export runs here, unless the driver has deleted the files that it needs.
-    if (leave_to_helper(cl, store, request, target, entry, folder) ||
+    if (leave_to_helper(cl, store, request, compiled, target, entry, folder) ||
         cl::own_cache_is_off(quirks)) {
       return target;
     }
@@ -170,8 +182,6 @@ Target capture_one(const cl::Dispatch& cl, store::Store& store, const BuildReque
 Targets capture(const cl::Dispatch& cl, store::Store& store, const BuildRequest& request,
                 const Compiled& compiled, Targets targets) {
   const cl_int status = compiled.built.status;
-  const bool headers_changed =
-      status == CL_SUCCESS && !request.policy.headers_unchanged(request.recipe);
   for (Target& target : targets) {
     const bool is_in_compile = std::ranges::count(compiled.devices, target.devices.front()) > 0;
     if (!is_in_compile) continue;
@@ -181,7 +191,7 @@ Targets capture(const cl::Dispatch& cl, store::Store& store, const BuildRequest&
     store::Miss& miss = target.found.miss;
     if (status != CL_SUCCESS) {
       miss = {MissReason::kFailed, cl::status_name(status)};
-    } else if (headers_changed) {
+    } else if (!compiled.inputs_were_as_keyed) {
       miss.reason = MissReason::kHeaderChanged;
     } else if (had_hit) {
       miss.reason = MissReason::kOtherDevice;
@@ -199,8 +209,9 @@ Targets capture(const cl::Dispatch& cl, store::Store& store, const BuildRequest&
 bool add_to_entry(store::Store& store, const store::Entry& entry,
                   const std::function<bool(store::Supplement&)>& change) {
   const store::EntryPtr changed = store.cache.supplement(entry, [&](store::Supplement& supplement) {
-    supplement.compiled_here =
-        !is_untrusted(entry, store.settings) && !is_untrusted(supplement, store.settings);
+    supplement.provenance = is_untrusted(entry) || is_untrusted(supplement)
+                                ? store::Provenance::kUntrusted
+                                : store::Provenance::kOwn;
     supplement.add_source(entry.signature);
     supplement.add_source(std::exchange(supplement.signature, {}));
     return change(supplement);

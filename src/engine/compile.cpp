@@ -2,8 +2,11 @@
 
 #include <vector>
 
+#include "cl/variables.hpp"
+#include "client/tasks.hpp"
 #include "engine/driver.hpp"
 #include "engine/steps.hpp"
+#include "key/includes.hpp"
 
 namespace clkiln::engine {
 namespace {
@@ -12,6 +15,7 @@ namespace {
 // serves this process, and the usual capture follows.
 Targets compile_in_workers(store::Store& store, const BuildRequest& request, Targets targets) {
   using Status = client::CompileReply::Status;
+  const std::string salt = new_salt(request.recipe, *targets.front().identity);
   for (Target& target : targets) {
     if (target.found.entry ||
         store.queue.contains({store::TaskKind::kCapture, target.key.digest}) ||
@@ -20,23 +24,65 @@ Targets compile_in_workers(store::Store& store, const BuildRequest& request, Tar
       continue;
     }
     const client::CompileReply reply = request.policy.workers->ask(client::CompileRequest{
-        .recipe = request.recipe, .device = key::fingerprint_of(*target.identity)});
+        .recipe = request.recipe, .device = key::fingerprint_of(*target.identity), .salt = salt});
     if (reply.status >= Status::kCrashed)
       store.log.record_error("a worker: " + reply.reason, target.key.digest);
     target.compiled = reply.status == Status::kCompiled;
+    if (target.compiled) target.salt = salt;
     target.compile_time = reply.compile_time;
   }
   return find_locally(store.cache, std::move(targets));
 }
 
+/// The salt under which the driver's own cache holds sound code for all the missing targets, from a
+/// worker or from a build that waits for its capture. Empty if there is none.
+std::string earlier_salt(const store::Store& store, const BuildRequest& request,
+                         const Targets& targets) {
+  std::set<std::string> salts;
+  for (const Target& target : targets) {
+    if (target.found.entry) continue;
+    salts.insert(target.salt.empty() && has_slow_export(target, request.recipe)
+                     ? client::pending_salt(store, target.key.digest, request.recipe,
+                                            *target.identity->quirks)
+                     : target.salt);
+  }
+  return salts.size() == 1 ? *salts.begin() : "";
+}
+
+Compiled compile_watched(const store::Store& store, const BuildRequest& request,
+                         const Targets& targets, std::vector<cl_device_id> devices,
+                         const std::function<cl::Built(const std::string& salt)>& run) {
+  // What is not stored harms no later run, and the driver's own cache may serve it.
+  const bool is_stored = !targets.empty() && store.cache.writable();
+  std::string salt = request.salt;
+  const bool is_applications = request.policy.slow_export != Policy::SlowExport::kWait;
+  const std::string earlier =
+      is_stored && salt.empty() && is_applications ? earlier_salt(store, request, targets) : "";
+  if (is_stored && salt.empty())
+    salt = earlier.empty() ? new_salt(request.recipe, *targets.front().identity) : earlier;
+
+  std::optional<key::IncludeWatch> headers;
+  if (!targets.empty() && request.policy.watches_headers) headers.emplace(request.recipe);
+  const base::Stopwatch watch;
+  Compiled compiled{run(salt), std::move(devices), watch.elapsed()};
+  compiled.salt = salt;
+  compiled.salt_is_new = earlier.empty();
+  compiled.inputs_were_as_keyed =
+      (!headers || headers->all_is_as_keyed()) &&
+      (!request.policy.watches_headers || std::ranges::all_of(targets, [](const Target& target) {
+        return cl::code_variables(*target.identity->quirks) == target.identity->variables;
+      }));
+  return compiled;
+}
+
 }  // namespace
 
-Compiled compile_all(const cl::Dispatch& cl, const BuildRequest& request) {
-  const base::Stopwatch watch;
-  cl::Built built = request.policy.compile ? request.policy.compile(request.recipe)
-                                           : compile(cl, request.context, request.devices,
-                                                     request.recipe, request.inputs);
-  return {std::move(built), request.devices, watch.elapsed()};
+Compiled compile_all(const cl::Dispatch& cl, const store::Store& store, const BuildRequest& request,
+                     const Targets& targets) {
+  return compile_watched(store, request, targets, request.devices, [&](const std::string& salt) {
+    if (request.policy.compile) return request.policy.compile(request.recipe, salt);
+    return compile(cl, request.context, request.devices, request.recipe, request.inputs, salt);
+  });
 }
 
 Targets compile_apart(const cl::Dispatch& cl, store::Store& store, const BuildRequest& request,
@@ -50,11 +96,12 @@ Targets compile_apart(const cl::Dispatch& cl, store::Store& store, const BuildRe
     missing.push_back(target.devices.front());
   }
   if (missing.empty() || missing.size() == request.devices.size()) return targets;
-  const base::Stopwatch watch;
-  cl::Built built = compile(cl, request.context, missing, request.recipe, request.inputs);
-  if (built.status != CL_SUCCESS) return targets;
-  return capture(cl, store, request, {std::move(built), missing, watch.elapsed()},
-                 std::move(targets));
+  const Compiled compiled =
+      compile_watched(store, request, targets, missing, [&](const std::string& salt) {
+        return compile(cl, request.context, missing, request.recipe, request.inputs, salt);
+      });
+  if (compiled.built.status != CL_SUCCESS) return targets;
+  return capture(cl, store, request, compiled, std::move(targets));
 }
 
 }  // namespace clkiln::engine

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "cl/salt.hpp"
+
 namespace clkiln::engine {
 namespace {
 
@@ -51,8 +53,15 @@ cl_int compile_object(const cl::Dispatch& cl, cl_context context, cl_program pro
 
 }  // namespace
 
+std::string new_salt(const key::Recipe& recipe, const cl::Identity& device) {
+  return cl::new_salt(device, recipe.options, recipe.kind == key::Kind::kLink);
+}
+
 cl::Built compile(const cl::Dispatch& cl, cl_context context, std::span<const cl_device_id> devices,
-                  const key::Recipe& recipe, std::span<const cl_program> inputs) {
+                  const key::Recipe& unsalted, std::span<const cl_program> inputs,
+                  const std::string& salt) {
+  key::Recipe recipe = unsalted;
+  recipe.options = cl::with_salt(recipe.options, salt);
   cl::Built built;
   if (recipe.kind == key::Kind::kLink) {
     if (cl.clLinkProgram == nullptr) return {CL_INVALID_OPERATION};
@@ -86,14 +95,19 @@ cl::Built load_binaries(const cl::Dispatch& cl, cl_context context,
   return built;
 }
 
+cl::Answer build_answer(const cl::Dispatch& cl, cl_program program, cl_device_id device,
+                        cl_program_build_info name) {
+  return cl::without_salt(cl::ask(cl.clGetProgramBuildInfo, program, device, name));
+}
+
 store::Entry describe(const cl::Dispatch& cl, cl_program program, cl_device_id device,
                       const cl::Identity& identity, const key::Recipe& recipe) {
   store::Entry entry;
   entry.kind = recipe.kind;
   entry.device_name = identity.device_name;
   entry.created = base::now();
-  entry.log = cl::ask(cl.clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG);
-  entry.options = cl::ask(cl.clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_OPTIONS);
+  entry.log = build_answer(cl, program, device, CL_PROGRAM_BUILD_LOG);
+  entry.options = build_answer(cl, program, device, CL_PROGRAM_BUILD_OPTIONS);
   entry.binary_type = cl::value<cl_program_binary_type>(cl.clGetProgramBuildInfo, program, device,
                                                         CL_PROGRAM_BINARY_TYPE);
   if (key::makes_executable(recipe)) {

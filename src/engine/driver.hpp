@@ -11,9 +11,13 @@
 
 namespace clkiln::engine {
 
+/// Empty if the driver needs none for it.
+std::string new_salt(const key::Recipe& recipe, const cl::Identity& device);
+
 /// Builds, compiles or links a new program with the driver alone. `inputs` are a link's programs.
 cl::Built compile(const cl::Dispatch& cl, cl_context context, std::span<const cl_device_id> devices,
-                  const key::Recipe& recipe, std::span<const cl_program> inputs = {});
+                  const key::Recipe& unsalted, std::span<const cl_program> inputs = {},
+                  const std::string& salt = {});
 
 /// Builds or compiles a program that already holds the recipe's source or IL.
 cl_int compile_into(const cl::Dispatch& cl, cl_context context, cl_program program,
@@ -23,6 +27,10 @@ cl_int compile_into(const cl::Dispatch& cl, cl_context context, cl_program progr
 cl::Built load_binaries(const cl::Dispatch& cl, cl_context context,
                         std::span<const cl_device_id> devices,
                         std::span<const std::string> binaries, const key::Recipe& recipe);
+
+/// The log or the options of a program's last build, with no trace of a salt.
+cl::Answer build_answer(const cl::Dispatch& cl, cl_program program, cl_device_id device,
+                        cl_program_build_info name);
 
 /// An entry with all but the key, the compile time and the binary. Cheap on every driver. Throws
 /// cl::Error.

@@ -17,8 +17,6 @@ PathEnd Engine::run(const BuildRequest& request, Targets targets) {
   const base::Stopwatch watch;
   Leases leases;
   targets = find_locally(store_.cache, std::move(targets));
-  if (!all_found(targets) && request.policy.finds_released)
-    targets = find_released(store_, request.recipe, std::move(targets));
   if (request.policy.looks_ahead) targets = note_in_order(lookahead_, std::move(targets));
   if (!all_found(targets) && request.policy.leases_and_fetches) {
     leases = take_leases(store_, targets);
@@ -38,13 +36,13 @@ PathEnd Engine::run(const BuildRequest& request, Targets targets) {
   if (all_found(targets)) {
     leases.clear();
     std::vector<store::EntryPtr> entries = entries_of(request, targets);
-    cl::Built loaded = request.policy.loads ? load(cl_, store_, request, entries) : cl::Built();
+    cl::Built loaded = request.policy.loads ? load(cl_, store_, request, targets) : cl::Built();
     if (loaded.status == CL_SUCCESS)
       return {std::move(targets), std::move(loaded), std::move(entries)};
     refusal = loaded.status;
   }
 
-  Compiled compiled = compile_all(cl_, request);
+  Compiled compiled = compile_all(cl_, store_, request, targets);
   if (compiled.built.status == CL_SUCCESS)
     targets = drop_refused(store_, refusal, std::move(targets));
   targets = capture(cl_, store_, request, compiled, std::move(targets));
@@ -96,7 +94,6 @@ BuildResult Engine::build_once(BuildRequest request) {
       for (cl_device_id device : request.devices) {
         key::add_driver(request.recipe, *identities_.of(device));
       }
-      request.policy.finds_released = true;
       request.policy.looks_ahead = true;
       key::resolve(request.recipe, settings());
       Targets targets = make_targets(identities_, request);
@@ -113,7 +110,7 @@ BuildResult Engine::build_once(BuildRequest request) {
   if (end) return record(std::move(request), *std::move(end), watch.elapsed());
 
   if (!dumped) dump(cl_, store_, request, {});
-  Compiled compiled = compile_all(cl_, request);
+  Compiled compiled = compile_all(cl_, store_, request, {});
   if (bypass) {
     record_bypass(request.recipe, request.devices[0], compiled.built, *bypass, watch.elapsed());
   }
@@ -125,20 +122,14 @@ BuildResult Engine::record(BuildRequest request, PathEnd end, base::Duration ela
   BuildResult result{store::Outcome::kHit, store::Tier::kNone, std::move(end.built),
                      std::move(end.entries),
                      std::make_shared<const key::Recipe>(std::move(request.recipe))};
-  // A link's key is made of its inputs' keys, so that release's link is found by its inputs.
-  const auto is_released = [](const Target& target) {
-    return !target.compiled && target.found.entry->key.digest != target.key.digest;
-  };
-  if (std::ranges::all_of(end.targets, is_released) && end.targets.front().released)
-    result.recipe = end.targets.front().released;
   const key::Recipe& recipe = *result.recipe;
   result.has_key = std::ranges::none_of(end.targets, [](const Target& target) {
     return target.found.miss.reason == store::MissReason::kHeaderChanged;
   });
   result.is_untrusted = result.entries.empty()
                             ? request.has_untrusted_input
-                            : std::ranges::any_of(result.entries, [&](const auto& entry) {
-                                return is_untrusted(*entry, settings());
+                            : std::ranges::any_of(result.entries, [](const auto& entry) {
+                                return is_untrusted(*entry);
                               });
 
   for (Target& target : end.targets) {
@@ -161,7 +152,6 @@ BuildResult Engine::record(BuildRequest request, PathEnd end, base::Duration ela
       event.detail = found.miss.detail;
     } else {
       event.outcome = store::Outcome::kHit;
-      event.key.digest = found.entry->key.digest;
       event.tier = found.tier;
       event.compile_time = found.entry->compile_time;
       result.tier = std::max(result.tier, found.tier);

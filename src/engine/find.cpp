@@ -49,24 +49,6 @@ Targets find_locally(store::LocalCache& cache, Targets targets) {
   return targets;
 }
 
-Targets find_released(store::Store& store, const key::Recipe& recipe, Targets targets) {
-  const key::RecipePtr released = key::as_released(recipe, store.settings);
-  for (Target& target : targets) {
-    if (target.found.entry || !released) continue;
-    target.released = released;
-    try {
-      target.released_keys = key::keys_ever_of(*released, *target.identity);
-    } catch (const key::Bypass&) {
-      continue;
-    }
-    std::erase(target.released_keys, target.key.digest);
-    for (const base::Digest& key : target.released_keys) {
-      if (store::Found found = store.cache.find(key); found.entry) target.found = std::move(found);
-    }
-  }
-  return targets;
-}
-
 Leases take_leases(const store::Store& store, const Targets& targets) {
   Leases leases;
   if (!store.cache.writable() || os::open_files_are_scarce()) return leases;
@@ -97,12 +79,6 @@ std::pair<Targets, Leases> fetch(store::Store& store, client::RemoteClient& remo
     client::Fetched fetched =
         remotes.fetch(target.key.digest, !has_slow_export(target, recipe), may_have_supplement,
                       patience - waited.elapsed(), target.outlook);
-    for (const base::Digest& key : target.released_keys) {
-      if (fetched.found.entry) break;
-      store::Found found =
-          remotes.fetch(key, false, may_have_supplement, patience - waited.elapsed()).found;
-      if (found.entry) fetched.found = std::move(found);
-    }
     if (fetched.found.entry) store.cache.put(fetched.found.entry);
     if (fetched.found.entry || !target.found.miss.is_explained())
       target.found = std::move(fetched.found);

@@ -3,30 +3,21 @@
 #include <algorithm>
 #include <string>
 
-#include "base/text.hpp"
 #include "cl/folder_binary.hpp"
 #include "engine/steps.hpp"
-#include "os/module.hpp"
+#include "store/seen_files.hpp"
 
 namespace clkiln::engine {
 namespace {
 
-// The helper loads a library before it stores it, since a damaged one may crash its process. One
-// that this process has loaded has passed that test.
-bool add_loaded_launch_code(store::Store& store, const client::WatchedProgram& program) {
-  const store::EntryPtr entry = store.cache.disk().read_entry(program.key, store::Disk::Use::kNo);
+bool add_seen_launch_code(store::Store& store, const client::WatchedProgram& program) {
+  const store::EntryPtr entry =
+      store.cache.disk().read_entry(program.build.key, store::Disk::Use::kNo);
   if (!entry) return false;
-  const os::LoadedLibraries libraries;
   bool has_all = true;
-  add_launch_code(store, *entry, program.folder, [&](const std::string& name) {
-    // The driver may spell the start of the path in another way.
-    const std::string end = base::concat(cl::name_of_folder(program.folder), "/", name);
-    const auto is_it = [&](const auto& each) { return each.path.generic_string().ends_with(end); };
-    const base::Path file = program.folder / name;
-    if (std::ranges::any_of(libraries.all(), is_it) && os::is_whole_library(file))
-      return os::read_file(file, cl::kLargestLaunchCode).value_or("");
+  add_launch_code(store, *entry, program.build.folder, [&](const std::set<std::string>&) {
     has_all = false;
-    return std::string();
+    return cl::LaunchCode();
   });
   return has_all;
 }
@@ -34,18 +25,32 @@ bool add_loaded_launch_code(store::Store& store, const client::WatchedProgram& p
 }  // namespace
 
 bool add_launch_code(store::Store& store, const store::Entry& entry, const base::Path& folder,
-                     const std::function<std::string(const std::string&)>& read) {
+                     const std::function<cl::LaunchCode(const std::set<std::string>&)>& compile) {
   const std::string binary = entry.binary.unpack();
   const std::optional<cl::FolderBinary> opened = cl::FolderBinary::open(binary);
-  if (!opened) return false;
+  const cl::LaunchCode gained = store::launch_code_of(entry);
+  if (!opened || store::is_full(gained)) return false;
+
   const std::set<std::string> in_entry = opened->names();
-  return add_to_entry(store, entry, [&](store::Supplement& supplement) {
+  const store::SeenFiles seen(store.cache.disk(), entry.key.digest, folder);
+  cl::LaunchCode more;
+  std::set<std::string> unseen;
+  for (const std::string& name : cl::list_launch_code(folder)) {
+    if (in_entry.contains(name) || gained.contains(name)) continue;
+    if (gained.size() + more.size() + unseen.size() >= store::kMostLaunchFiles) break;
+    if (std::string content = seen.launch_code(name, opened->bitcode()); content.empty()) {
+      unseen.insert(name);
+    } else {
+      more[name] = std::move(content);
+    }
+  }
+  if (!unseen.empty()) more.merge(compile(unseen));
+
+  return !more.empty() && add_to_entry(store, entry, [&](store::Supplement& supplement) {
     cl::LaunchCode code = store::unpack_launch_code(supplement.launch_code);
     const std::size_t before = code.size();
-    for (const std::string& name : cl::list_launch_code(folder)) {
-      if (in_entry.contains(name) || code.contains(name) || store::is_full(code)) continue;
-      std::string content = read(name);
-      if (!content.empty()) code[name] = std::move(content);
+    for (const auto& file : more) {
+      if (!store::is_full(code)) code.insert(file);
     }
     supplement.launch_code = store::pack_launch_code(code);
     return code.size() > before;
@@ -54,8 +59,7 @@ bool add_launch_code(store::Store& store, const store::Entry& entry, const base:
 
 void watch_launches(const store::Store& store, const Policy& policy,
                     client::WatchedProgram program) {
-  if (policy.slow_export == Policy::SlowExport::kPromptly)
-    program.add_here = add_loaded_launch_code;
+  if (policy.slow_export == Policy::SlowExport::kPromptly) program.add_here = add_seen_launch_code;
   client::watch_launches(store, std::move(program));
 }
 

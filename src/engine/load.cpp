@@ -18,23 +18,29 @@ std::string unpack(const base::Packed& code) {
 }
 
 /// The entry's binary with the launch code that it has gained. Has further launches watched.
-std::string binary_to_load(const cl::Dispatch& cl, const store::Store& store, const Policy& policy,
-                           cl_device_id device, const store::Entry& entry) {
+std::string binary_to_load(const store::Store& store, const BuildRequest& request,
+                           const Target& target) {
+  const store::Entry& entry = *target.found.entry;
   std::string binary = unpack(entry.binary);
   std::optional<cl::FolderBinary> opened = cl::FolderBinary::open(binary);
   if (!opened) return binary;
-  const cl::LaunchCode gained = entry.supplement
-                                    ? store::unpack_launch_code(entry.supplement->launch_code)
-                                    : cl::LaunchCode();
+  const cl::LaunchCode gained = store::launch_code_of(entry);
   opened->add(gained);
-  const cl::Quirks& quirks = cl::quirks_of(cl, device);
+  const cl::Quirks& quirks = *target.identity->quirks;
   if (!store::is_full(gained) && !cl::own_cache_is_off(quirks)) {
-    watch_launches(
-        store, policy,
-        {entry.key.digest, cl::own_cache_folder(quirks) / opened->folder(), opened->names()});
+    const base::Path folder = cl::own_cache_folder(quirks) / opened->folder();
+    watch_launches(store, request.policy,
+                   {{folder, entry.key.digest, request.recipe.options, request.recipe.float_modes},
+                    target.identity,
+                    opened->names()});
   }
   if (gained.empty()) return binary;
   return opened->bytes();
+}
+
+const Target& target_of(cl_device_id device, const Targets& targets) {
+  return *std::ranges::find_if(
+      targets, [&](const Target& each) { return std::ranges::count(each.devices, device) > 0; });
 }
 
 /// `code_for` takes a device's place in the request.
@@ -52,15 +58,15 @@ cl::Built load_code(const cl::Dispatch& cl, const BuildRequest& request, const a
 
 std::vector<store::EntryPtr> entries_of(const BuildRequest& request, const Targets& targets) {
   std::vector<store::EntryPtr> entries;
-  for (cl_device_id device : request.devices) {
-    const auto serves = [&](const Target& t) { return std::ranges::count(t.devices, device) > 0; };
-    entries.push_back(std::ranges::find_if(targets, serves)->found.entry);
-  }
+  entries.reserve(request.devices.size());
+  for (cl_device_id device : request.devices)
+    entries.push_back(target_of(device, targets).found.entry);
   return entries;
 }
 
 cl::Built load(const cl::Dispatch& cl, const store::Store& store, const BuildRequest& request,
-               std::span<const store::EntryPtr> entries) {
+               const Targets& targets) {
+  const std::vector<store::EntryPtr> entries = entries_of(request, targets);
   const auto has_machine_code = [](const auto& entry) { return !machine_code_of(*entry).empty(); };
   if (store.settings.machine_code && std::ranges::all_of(entries, has_machine_code)) {
     cl::Built built =
@@ -71,7 +77,7 @@ cl::Built load(const cl::Dispatch& cl, const store::Store& store, const BuildReq
         entries.front()->key.digest);
   }
   return load_code(cl, request, [&](std::size_t i) {
-    return binary_to_load(cl, store, request.policy, request.devices[i], *entries[i]);
+    return binary_to_load(store, request, target_of(request.devices[i], targets));
   });
 }
 

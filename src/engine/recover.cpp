@@ -38,9 +38,10 @@ cl::Program compile_afresh(const cl::Dispatch& cl, cl_context context,
   for (const key::RecipePtr& input : recipe.inputs) {
     inputs.push_back(owners.emplace_back(compile_afresh(cl, context, devices, *input)).get());
   }
+  key::IncludeWatch headers(recipe);
   cl::Built built = compile(cl, context, devices, recipe, inputs);
   cl::check("a compile", built.status);
-  if (!key::includes_unchanged(recipe)) throw base::Error("changed header");
+  if (!headers.all_is_as_keyed()) throw base::Error("changed header");
   return std::move(built.program);
 }
 

@@ -26,20 +26,18 @@ struct Policy {
   SlowExport slow_export = SlowExport::kQueue;
   /// Off where another process has already taken the leases and asked the remotes.
   bool leases_and_fetches = true;
-  /// Also looks under the keys of release 0.1.0. Only for a recipe that has just been resolved.
-  bool finds_released = false;
   /// Notes the program's place in the order, and has what follows it fetched or compiled.
   bool looks_ahead = false;
   /// Off where an entry is all that is wanted.
   bool loads = true;
   /// If set, these compile what is missing. Whatever they do not is compiled in this process.
   client::WorkerPool* workers = nullptr;
-  /// Runs the driver's compiler for all the devices, with the options of the recipe that it is
-  /// given: the `build_options` setting may have added to them. Called again, without those, if
-  /// they fail the build. By default, makes a new program.
-  std::function<cl::Built(const key::Recipe&)> compile;
-  /// Asked after a compile: whether the driver read the headers that are in the key.
-  std::function<bool(const key::Recipe&)> headers_unchanged = key::includes_unchanged;
+  /// Runs the driver's compiler for all the devices, with the salt and the options of the recipe
+  /// that it is given: the `build_options` setting may have added to them. Called again, without
+  /// those, if they fail the build. By default, makes a new program.
+  std::function<cl::Built(const key::Recipe&, const std::string& salt)> compile;
+  /// Off where `compile` sees to it that the driver reads the headers that are in the key.
+  bool watches_headers = true;
   /// Gives the binary under kWait, for an entry that has all else. Throws base::Error.
   std::function<std::string(cl_program, const store::Entry&)> export_slowly;
   /// Has the last word on a new entry before it is stored. Throws base::Error to reject it.
@@ -54,6 +52,7 @@ struct BuildRequest {
   /// An input holds code that nobody trusted has signed, so this host must not sign the link.
   bool has_untrusted_input = false;
   Policy policy;
+  std::string salt;  ///< To use in place of a new one.
 };
 
 }  // namespace clkiln::engine

@@ -25,12 +25,10 @@ struct Target {
   std::vector<cl_device_id> devices;
   std::shared_ptr<const cl::Identity> identity;
   key::Key key;
-  /// After a miss: the recipe as release 0.1.0 resolved it, and those of its keys that differ.
-  key::RecipePtr released;
-  std::vector<base::Digest> released_keys;
-  store::Found found;  ///< May be under one of those.
+  store::Found found;
   std::optional<client::Outlook> outlook;
   bool compiled = false;
+  std::string salt;  ///< Of a worker's compile that has only filled the driver's own cache.
   base::Duration compile_time{};
   std::string kernels;  ///< Their names, for the journal.
   std::string error;    ///< Why the capture failed, if it did.
@@ -44,10 +42,9 @@ using Leases = std::vector<std::variant<os::FileLock, client::FleetLease>>;
 
 bool all_found(const Targets& targets);
 bool has_slow_export(const Target& target, const key::Recipe& recipe);
-/// Whether an entry or a supplement came from elsewhere with no signature that this host trusts.
-/// With trust_remote on, a signature may be anybody's.
-bool is_untrusted(const auto& item, const settings::Settings& settings) {
-  return !item.compiled_here && (settings.trust_remote || item.signature.empty());
+/// For an entry or a supplement.
+bool is_untrusted(const auto& item) {
+  return item.provenance == store::Provenance::kUntrusted;
 }
 
 // find.cpp
@@ -56,8 +53,6 @@ bool is_untrusted(const auto& item, const settings::Settings& settings) {
 Targets make_targets(cl::Identities& identities, const BuildRequest& request);
 /// Looks in memory and on disk. Throws key::Bypass for a key that has been given up.
 Targets find_locally(store::LocalCache& cache, Targets targets);
-/// The same under the keys of release 0.1.0, which it keeps for `fetch`.
-Targets find_released(store::Store& store, const key::Recipe& recipe, Targets targets);
 /// Waits, up to `lease_timeout` in all, for any process here that compiles a missing key.
 Leases take_leases(const store::Store& store, const Targets& targets);
 /// Asks the remotes once for each missing key, and keeps what they have. Adds the fleet's leases.
@@ -77,10 +72,10 @@ void compile_ahead(const cl::Dispatch& cl, client::Lookahead& lookahead, const T
 
 /// One for each of the request's devices.
 std::vector<store::EntryPtr> entries_of(const BuildRequest& request, const Targets& targets);
-/// A new program from entries: from their machine code if the driver takes it, else from
-/// their binaries and launch code.
+/// A new program from the targets' entries: from their machine code if the driver takes it, else
+/// from their binaries and launch code.
 cl::Built load(const cl::Dispatch& cl, const store::Store& store, const BuildRequest& request,
-               std::span<const store::EntryPtr> entries);
+               const Targets& targets);
 /// Drops the entries that the driver answered with `status`. Only once the source has compiled:
 /// until then, the fault may have been the caller's.
 Targets drop_refused(store::Store& store, cl_int status, Targets targets);
@@ -92,10 +87,14 @@ struct Compiled {
   std::vector<cl_device_id> devices;
   base::Duration time{};
   base::Time start = base::now() - time;
+  std::string salt;
+  bool salt_is_new = false;
+  bool inputs_were_as_keyed = true;
 };
 
-/// For all the devices, in the policy's way.
-Compiled compile_all(const cl::Dispatch& cl, const BuildRequest& request);
+/// For all the devices, in the policy's way. With no targets, nothing will be stored.
+Compiled compile_all(const cl::Dispatch& cl, const store::Store& store, const BuildRequest& request,
+                     const Targets& targets);
 /// Fills in what it can without compiling for all the devices here: by the policy's workers, or by
 /// compiling a program on the side where some devices hit or are twins.
 Targets compile_apart(const cl::Dispatch& cl, store::Store& store, const BuildRequest& request,
@@ -114,11 +113,10 @@ bool add_to_entry(store::Store& store, const store::Entry& entry,
 
 // launches.cpp
 
-/// Adds the launch code of `folder` that the entry lacks. `read` checks the file of a name and
-/// gives its content, or nothing to leave it out. Gives whether there was any.
+/// Adds the launch code of `folder` that the entry lacks. Of what was not seen being
+/// compiled it takes only the names, for `compile`. Gives whether it added any.
 bool add_launch_code(store::Store& store, const store::Entry& entry, const base::Path& folder,
-                     const std::function<std::string(const std::string&)>& read);
-
+                     const std::function<cl::LaunchCode(const std::set<std::string>&)>& compile);
 /// Has the launch code that the program gains added to its entry, in the policy's way.
 void watch_launches(const store::Store& store, const Policy& policy,
                     client::WatchedProgram program);

@@ -7,7 +7,7 @@ namespace clkiln::helper {
 
 base::Digest entry_key_of(const store::Task& task) {
   if (task.id.kind != store::TaskKind::kLaunchCode) return task.id.key;
-  return store::decode_launch_code_task(task.payload, task.id.key).key;
+  return store::decode_launch_code_task(task.payload).key;
 }
 
 const Backlog::Tasks& Backlog::tasks() {
@@ -45,8 +45,10 @@ std::optional<store::Task> Backlog::read(const store::TaskId& id) const {
     std::optional<store::Task> task = store_.queue.read(id);
     if (!task) return task;
     if (id.kind != store::TaskKind::kLaunchCode) std::string().swap(task->payload);
-    static_cast<void>(entry_key_of(*task));
-    if (base::age_of(task->created) < store::Queue::kMaxAge) return task;
+    if (!task->is_outdated && base::age_of(task->created) < store::Queue::kMaxAge) {
+      static_cast<void>(entry_key_of(*task));
+      return task;
+    }
   } catch (const base::Error& damage) {  // Or it would stop all the others for good.
     store_.log.record_error(base::concat("a pending task is damaged: ", damage.what()), id.key);
   }

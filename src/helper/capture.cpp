@@ -8,21 +8,15 @@
 #include "helper/requests.hpp"
 #include "helper/sandbox.hpp"
 #include "store/payloads.hpp"
+#include "store/seen_files.hpp"
 
 namespace clkiln::helper {
 namespace {
 
-/// Whether the driver's cache folder was deleted, as a temporary one may be. The driver would make
-/// it again, and nobody would remove it.
-bool own_cache_has_gone(const cl::Quirks& quirks) {
-  const std::string folder = os::get_variable(std::string(quirks.cache_variable)).value_or("");
-  return !folder.empty() && !os::file_info(folder);
-}
-
 /// From the application's own headers while they last, since the driver's cache knows the program
 /// by their paths, and otherwise from the task's copy of them.
 cl::Built rebuild(Drivers& drivers, const Drivers::Device& device,
-                  const store::PendingCapture& pending, bool& from_copy) {
+                  const store::PendingCapture& pending, std::string salt) {
   const cl::Dispatch& cl = drivers.engine().dispatch();
   std::vector<cl::Program> owners;
   std::vector<cl_program> inputs;
@@ -31,16 +25,19 @@ cl::Built rebuild(Drivers& drivers, const Drivers::Device& device,
     cl::check("loading an input of the link", input.status);
     inputs.push_back(owners.emplace_back(std::move(input.program)).get());
   }
-  if (key::includes_unchanged(pending.recipe)) {
-    cl::Built built = engine::compile(cl, device.context, {&device.id, 1}, pending.recipe, inputs);
-    if (key::includes_unchanged(pending.recipe)) return built;
+  const os::FloatModeScope float_mode(pending.recipe.float_modes.at_build);
+  const auto compile = [&](const key::Recipe& recipe) {
+    return engine::compile(cl, device.context, {&device.id, 1}, recipe, inputs, salt);
+  };
+  if (key::IncludeWatch headers(pending.recipe); key::includes_unchanged(pending.recipe)) {
+    cl::Built built = compile(pending.recipe);
+    if (headers.all_is_as_keyed()) return built;
+    salt = engine::new_salt(pending.recipe, *device.identity);
   }
-  from_copy = true;
   try {
-    const Sandbox sandbox(pending.recipe, client::Origin::kRecording, pending.symlinks,
-                          drivers.scratch());
-    cl::Built built =
-        engine::compile(cl, device.context, {&device.id, 1}, sandbox.recipe(), inputs);
+    Sandbox sandbox(pending.recipe, client::Origin::kRecording, pending.symlinks,
+                    drivers.scratch());
+    cl::Built built = compile(sandbox.recipe());
     sandbox.confirm();
     return built;
   } catch (const Unreproducible& error) {
@@ -48,49 +45,44 @@ cl::Built rebuild(Drivers& drivers, const Drivers::Device& device,
   }
 }
 
-/// The application's folder, as the driver would name it in a private cache.
-base::Path private_folder(const Drivers& drivers, const cl::Quirks& quirks,
-                          const base::Path& folder) {
-  return drivers.private_cache(quirks) / cl::name_of_folder(folder);
+/// Takes what the application saw the driver compile. With the bitcode in the private cache, a
+/// build under the application's salt is a hit there. Gives the salt to build with.
+std::string take_seen_files(Drivers& drivers, const Drivers::Device& device,
+                            const store::PendingCapture& pending, cl::LaunchCode& code) {
+  if (!pending.folder.empty()) {
+    const store::SeenFiles seen(drivers.store().cache.disk(), pending.entry.key.digest,
+                                pending.folder);
+    for (const std::string& name : cl::list_launch_code(pending.folder)) {
+      if (std::string content = seen.launch_code(name); !content.empty())
+        code[name] = std::move(content);
+    }
+    if (const std::optional<std::string> bitcode = seen.bitcode()) {
+      os::write_file(drivers.private_cache(*device.identity->quirks) /
+                         cl::name_of_folder(pending.folder) / cl::kBitcodeFile,
+                     *bitcode);
+      return pending.salt;
+    }
+  }
+  return engine::new_salt(pending.recipe, *device.identity);
 }
 
-cl::LaunchCode launch_code_in(const base::Path& folder, const base::Path& scratch) {
-  cl::LaunchCode code;
-  for (const std::string& name : cl::list_launch_code(folder)) {
-    std::string content = read_launch_code(folder / name, scratch);
-    if (!content.empty()) code[name] = std::move(content);
-  }
-  return code;
-}
-
-}  // namespace
-
-bool capture(Drivers& drivers, const store::Task& task) {
-  const bool recache = drivers.store().settings.mode == settings::Mode::kRecache;
-  const store::Disk& disk = drivers.store().cache.disk();
-  store::PendingCapture pending = store::decode_capture(task.payload, task.id.key);
-  if (!recache && disk.contains(store::Item::kEntry, task.id.key)) {
-    add_launch_code(drivers, {pending.folder, task.id.key});
-    return true;
-  }
+bool store_entry(Drivers& drivers, store::PendingCapture& pending) {
   if (os::file_info(pending.recipe.working_folder))
     os::set_working_folder(pending.recipe.working_folder);
-
-  const cl::Quirks& quirks = cl::quirks_of(pending.platform_name);
-  drivers.choose_caches(recache || !pending.folder.empty() || cl::own_cache_is_off(quirks) ||
-                        own_cache_has_gone(quirks));
+  drivers.set_up({true, pending.recipe.float_modes.at_start});
   const std::optional<Drivers::Device> device = drivers.find([&](const cl::Identity& each) {
-    return std::ranges::count(key::keys_ever_of(pending.recipe, each), task.id.key) > 0;
+    return key::key_of(pending.recipe, each).digest == pending.entry.key.digest;
   });
   if (!device) return false;
   key::add_driver(pending.recipe, *device->identity);
 
-  // With the bitcode in place the build is a hit in the driver's cache, if that is its folder.
-  const base::Path copy = private_folder(drivers, quirks, pending.folder);
-  if (!pending.folder.empty()) {
-    if (const auto bitcode = os::read_file(pending.folder / cl::kBitcodeFile, store::kMaxEntrySize))
-      os::write_file(copy / cl::kBitcodeFile, *bitcode);
-  }
+  cl::LaunchCode launch_code;
+  const std::string salt = take_seen_files(drivers, *device, pending, launch_code);
+  const auto build = [&] {
+    cl::Built built = rebuild(drivers, *device, pending, salt);
+    cl::check("building the program again", built.status);
+    return std::move(built.program);
+  };
 
   // A lease would make the application wait for the export, and it has asked the remotes already.
   engine::BuildRequest request{.context = device->context,
@@ -98,27 +90,15 @@ bool capture(Drivers& drivers, const store::Task& task) {
                                .recipe = pending.recipe,
                                .policy = {.slow_export = engine::Policy::SlowExport::kWait,
                                           .leases_and_fetches = false,
-                                          .loads = false}};
-  bool from_copy = false;
-  const auto build = [&] {
-    cl::Built built = rebuild(drivers, *device, pending, from_copy);
-    cl::check("building the program again", built.status);
-    return std::move(built.program);
+                                          .loads = false,
+                                          .watches_headers = false}};
+  request.policy.compile = [&](const key::Recipe&, const std::string&) {
+    return cl::Built{CL_SUCCESS, build()};
   };
-  request.policy.compile = [&](const key::Recipe&) { return cl::Built{CL_SUCCESS, build()}; };
   request.policy.export_slowly = [&](cl_program program, const store::Entry& entry) {
-    Export wanted{program, entry, pending.recipe.options, build};
-    // The folder's name covers the paths of the headers, so a copy of them leads to another.
-    const cl::Dispatch& cl = drivers.engine().dispatch();
-    if (!pending.folder.empty() &&
-        (from_copy || cl::folder_of(cl, program, device->id, quirks) == copy)) {
-      wanted.launch_code = launch_code_in(pending.folder, drivers.scratch());
-    }
-    return export_slowly(drivers, *device, wanted);
+    return export_slowly(drivers, *device,
+                         {program, entry, pending.recipe.options, build, std::move(launch_code)});
   };
-  request.policy.headers_unchanged = [](const key::Recipe&) {
-    return true;
-  };  // `rebuild` has checked them.
   request.policy.complete_entry = [&](store::Entry& entry) {
     // The facts are those of the application's build: a hit in the driver's cache has no log.
     pending.entry.binary = entry.binary;
@@ -126,6 +106,18 @@ bool capture(Drivers& drivers, const store::Task& task) {
   };
   drivers.run(request);
   return true;
+}
+
+}  // namespace
+
+bool capture(Drivers& drivers, const store::Task& task) {
+  const store::Store& store = drivers.store();
+  store::PendingCapture pending = store::decode_capture(task.payload, task.id.key);
+  const bool is_stored = store.settings.mode != settings::Mode::kRecache &&
+                         store.cache.disk().contains(store::Item::kEntry, task.id.key);
+  return (is_stored || store_entry(drivers, pending)) &&
+         add_launch_code(drivers, {pending.folder, task.id.key, pending.recipe.options,
+                                   pending.recipe.float_modes});
 }
 
 }  // namespace clkiln::helper

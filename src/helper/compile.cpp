@@ -30,23 +30,21 @@ class SandboxedBuild {
         .recipe = recipe,
         .policy = {.slow_export = for_application ? SlowExport::kIfCheap : SlowExport::kWait,
                    .leases_and_fetches = !for_application,
-                   .loads = false}};
+                   .loads = false,
+                   .watches_headers = false},
+        .salt = request_.salt};
     Inputs inputs = obtain_inputs(recipe);
-    build.has_untrusted_input = std::ranges::any_of(inputs, [&](const store::EntryPtr& input) {
-      return engine::is_untrusted(*input, drivers_.store().settings);
-    });
+    build.has_untrusted_input = std::ranges::any_of(
+        inputs, [](const store::EntryPtr& input) { return engine::is_untrusted(*input); });
     std::optional<Sandbox> sandbox;
-    build.policy.compile = [&](const key::Recipe&) {
+    build.policy.compile = [&](const key::Recipe&, const std::string& salt) {
       if (request_.origin == client::Origin::kGuess)
         begin_guess(drivers_.store(), key::key_of(recipe, *device_.identity).digest);
-      return cl::Built{CL_SUCCESS, compile(recipe, inputs, sandbox)};
+      return cl::Built{CL_SUCCESS, compile(recipe, inputs, sandbox, salt)};
     };
-    build.policy.headers_unchanged = [](const key::Recipe&) {
-      return true;
-    };  // `compile` has checked them.
     build.policy.export_slowly = [&](cl_program program, const store::Entry& entry) {
       return export_slowly(drivers_, device_, {program, entry, recipe.options, [&] {
-                                                 return compile(recipe, inputs, sandbox);
+                                                 return compile(recipe, inputs, sandbox, {});
                                                }});
     };
     build.policy.complete_entry = [&](store::Entry& entry) { complete(entry, recipe, *sandbox); };
@@ -82,11 +80,13 @@ class SandboxedBuild {
       if (input.status == CL_SUCCESS) return std::move(input.program);
     }
     std::optional<Sandbox> sandbox;
-    return compile(recipe, obtain_inputs(recipe), sandbox);
+    return compile(recipe, obtain_inputs(recipe), sandbox, {});
   }
 
-  /// Leaves the sandbox in place, since the export may still read from it.
-  cl::Program compile(key::Recipe recipe, const Inputs& entries, std::optional<Sandbox>& sandbox) {
+  /// Leaves the sandbox in place, since the export may still read from it. With no salt, takes a
+  /// new one.
+  cl::Program compile(key::Recipe recipe, const Inputs& entries, std::optional<Sandbox>& sandbox,
+                      std::string salt) {
     if (recipe.is_il &&
         cl::ask(cl().clGetDeviceInfo, device_.id, CL_DEVICE_IL_VERSION).text().empty()) {
       throw Unreproducible("the device takes no IL");
@@ -101,15 +101,17 @@ class SandboxedBuild {
     if (cl::code_variables(quirks()) != device_.identity->variables) {
       throw Unreproducible("the driver is configured otherwise in its working folder");
     }
+    if (salt.empty()) salt = engine::new_salt(recipe, *device_.identity);
+    const os::FloatModeScope float_mode(recipe.float_modes.at_build);
     const base::Stopwatch watch;
     cl::Built built =
-        engine::compile(cl(), device_.context, {&device_.id, 1}, sandbox->recipe(), inputs);
+        engine::compile(cl(), device_.context, {&device_.id, 1}, sandbox->recipe(), inputs, salt);
     reply_.compile_time = watch.elapsed();
     if (built.status != CL_SUCCESS) {
       if (built.program) {
-        reply_.log = sandbox->restore_log(cl::ask(cl().clGetProgramBuildInfo, built.program.get(),
-                                                  device_.id, CL_PROGRAM_BUILD_LOG)
-                                              .text());
+        reply_.log = sandbox->restore_log(
+            engine::build_answer(cl(), built.program.get(), device_.id, CL_PROGRAM_BUILD_LOG)
+                .text());
       }
       throw base::Error("the driver answers " + cl::status_name(built.status));
     }
@@ -147,16 +149,19 @@ class SandboxedBuild {
 }  // namespace
 
 client::CompileReply compile(Drivers& drivers, const client::CompileRequest& request) {
-  // A driver's own cache may hold a damaged file, and a hit there may lose the log.
-  drivers.choose_caches(request.origin != client::Origin::kApplication);
+  // Only an application finds anything in the driver's own cache again.
+  drivers.set_up(
+      {request.origin != client::Origin::kApplication, request.recipe.float_modes.at_start});
   const std::optional<Drivers::Device> device = drivers.find(request.device);
   if (!device) throw base::Error("a new process does not find the device");
   client::CompileReply reply{client::CompileReply::Status::kCached};
   try {
-    const bool is_guess = request.origin == client::Origin::kGuess;
-    SandboxedBuild(drivers, *device, request, reply)
-        .obtain(is_guess ? recipe_to_guess(drivers.store(), request.recipe, *device->identity)
-                         : request.recipe);
+    key::Recipe recipe = request.recipe;
+    if (is_recorded(request.origin))
+      recipe = as_scanned_today(recipe, request.symlinks, *device->identity, drivers.scratch());
+    if (request.origin == client::Origin::kGuess)
+      recipe = recipe_to_guess(drivers.store(), recipe, *device->identity);
+    SandboxedBuild(drivers, *device, request, reply).obtain(recipe);
   } catch (const base::Error& error) {
     if (reply.log.empty()) throw;
     return {client::CompileReply::Status::kFailed, error.what(), reply.log};

@@ -32,21 +32,20 @@ void load_application_driver() {
 Drivers::Drivers(const settings::Settings& settings, base::Path scratch)
     : engine_(open_application_loader(), {settings}, 0), scratch_(std::move(scratch)) {}
 
-void Drivers::choose_caches(bool private_ones) {
+void Drivers::set_up(const Setup& setup) {
   ++requests_;
-  set_caches(private_ones);
+  apply(setup);
 }
 
 void Drivers::prepare(bool private_caches) {
-  set_caches(private_caches);
+  apply({private_caches});
   load();
 }
 
-void Drivers::set_caches(bool private_ones) {
-  if (std::exchange(caches_are_set_, true) && private_ones != private_caches_)
-    throw NeedsNewWorker();
-  if (private_ones && !private_caches_) cl::use_private_caches(scratch_);
-  private_caches_ = private_ones;
+void Drivers::apply(const Setup& setup) {
+  if (setup_.value_or(setup) != setup) throw NeedsNewWorker();
+  if (!setup_ && setup.private_caches) cl::use_private_caches(scratch_);
+  setup_ = setup;
 }
 
 std::vector<cl_device_id> Drivers::load() {
@@ -56,6 +55,7 @@ std::vector<cl_device_id> Drivers::load() {
 
 std::optional<Drivers::Device> Drivers::find(const std::function<bool(const cl::Identity&)>& fits) {
   const cl::Dispatch& cl = engine_.dispatch();
+  const os::FloatModeScope float_mode(setup_.value().float_mode);
   for (cl_device_id id : load()) {
     try {
       if (!fits(*engine_.identities().of(id))) continue;

@@ -31,6 +31,14 @@ class Drivers {
     cl_context context = nullptr;
   };
 
+  /// What drivers take from their process when they start.
+  struct Setup {
+    bool private_caches = false;
+    os::FloatMode float_mode;
+
+    bool operator==(const Setup&) const = default;
+  };
+
   /// `scratch` is this worker's own folder.
   Drivers(const settings::Settings& settings, base::Path scratch);
 
@@ -41,18 +49,18 @@ class Drivers {
   [[nodiscard]] base::Path private_cache(const cl::Quirks& quirks) const {
     return scratch_ / quirks.name;
   }
-  [[nodiscard]] bool has_private_caches() const { return private_caches_; }
+  [[nodiscard]] bool has_private_caches() const { return setup_ && setup_->private_caches; }
   /// In the cache that the driver has now.
   cl::MachineCodeCache& machine_codes(const cl::Quirks& quirks) {
     const base::Path folder = cl::own_cache_folder(quirks);
-    return machine_codes_.try_emplace(folder, folder, private_caches_).first->second;
+    return machine_codes_.try_emplace(folder, folder, has_private_caches()).first->second;
   }
   /// Whether an earlier request has left files in the drivers' caches.
   [[nodiscard]] bool is_used() const { return requests_ > 1; }
 
   /// Each request calls this before it looks for a device. Drivers read the choice when they load,
   /// so this throws NeedsNewWorker if an earlier request chose otherwise.
-  void choose_caches(bool private_ones);
+  void set_up(const Setup& setup);
 
   /// Loads the drivers ahead of a request that is likely to choose so. It makes no context.
   void prepare(bool private_caches);
@@ -66,15 +74,14 @@ class Drivers {
   engine::Target run(const engine::BuildRequest& request);
 
  private:
-  void set_caches(bool private_ones);
+  void apply(const Setup& setup);
   /// Gives all their devices.
   std::vector<cl_device_id> load();
 
   engine::Engine engine_;
   base::Path scratch_;
   int requests_ = 0;
-  bool caches_are_set_ = false;
-  bool private_caches_ = false;
+  std::optional<Setup> setup_;
   std::map<cl_device_id, cl::Context> contexts_;
   std::map<base::Path, cl::MachineCodeCache> machine_codes_;
 };

@@ -66,6 +66,7 @@ client::FetchReply FetchAhead::answer(const client::FetchRequest& request, remot
     return {.kind = client::FetchReply::Kind::kHit,
             .entry = store::encode_entry(*entry),
             .signature = entry->signature,
+            .provenance = entry->provenance,
             .supplement = entry->supplement ? store::encode_supplement(*entry->supplement) : ""};
   }
   client::FetchReply reply = fetch.run(piped ? piped.mapped().get() : nullptr);

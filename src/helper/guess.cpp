@@ -20,6 +20,7 @@ key::Recipe with_present_headers(const key::Recipe& recorded, const cl::Identity
   recipe.driver_options.clear();
   key::add_driver(recipe, device);
   key::resolve(recipe, settings);
+  recipe.float_modes = recorded.float_modes;
   return recipe;
 }
 

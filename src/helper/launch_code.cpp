@@ -1,42 +1,50 @@
-#include <string>
-
-#include "base/text.hpp"
 #include "client/tasks.hpp"
-#include "engine/steps.hpp"
+
+#include "cl/folder_binary.hpp"
+#include "cl/lean_binary.hpp"
+#include "engine/driver.hpp"
 #include "helper/requests.hpp"
-#include "store/payloads.hpp"
+#include "os/file.hpp"
 
 namespace clkiln::helper {
+namespace {
 
-std::string read_launch_code(const base::Path& file, const base::Path& scratch) {
-  std::string content = os::read_file(file, cl::kLargestLaunchCode).value_or("");
-  if (content.empty() && !os::file_info(file)) return content;
-  // A copy, so that the bytes that are checked are those that are stored.
-  const base::Path copy = scratch / (os::unique_id() + ".so");
-  os::write_file(copy, content);
-  try {
-    check_library(copy);
-  } catch (const base::Error&) {
-    throw base::Error(base::concat("the driver's own cache holds a damaged file, ", file),
-                      "empty that cache, or run once with mode recache");
-  }
-  os::remove_file(copy);
-  return content;
+/// From the entry's own bitcode, in a private cache.
+cl::LaunchCode compile_again(Drivers& drivers, const Drivers::Device& device,
+                             const store::Entry& entry, const store::PendingLaunchCode& pending,
+                             const std::set<std::string>& names) {
+  const cl::Dispatch& cl = drivers.engine().dispatch();
+  const std::string binary = entry.binary.unpack();
+  const os::TreeRemoval folder(drivers.private_cache(*device.identity->quirks) /
+                               cl::FolderBinary::open(binary).value().folder());
+  const os::FloatModeScope float_mode(pending.float_modes.at_start);
+  const cl::Built built = engine::load_binaries(cl, device.context, {&device.id, 1}, {&binary, 1},
+                                                {.options = pending.options});
+  cl::check("loading the entry", built.status);
+  return cl::compile_launch_code(cl, built.program.get(), device.id, folder.path(), entry.kernels,
+                                 names);
 }
 
-void add_launch_code(Drivers& drivers, const store::PendingLaunchCode& pending) {
-  const base::Path& folder = pending.folder;
+}  // namespace
+
+bool add_launch_code(Drivers& drivers, const store::PendingLaunchCode& pending) {
   const store::EntryPtr entry =
       drivers.store().cache.disk().read_entry(pending.key, store::Disk::Use::kNo);
-  if (!entry) return;
-  const auto read = [&](const std::string& name) {
-    return read_launch_code(folder / name, drivers.scratch());
+  if (!entry) return true;
+  bool has_device = true;
+  const auto compile = [&](const std::set<std::string>& names) {
+    drivers.set_up({true, pending.float_modes.at_start});
+    const std::optional<Drivers::Device> device =
+        drivers.find([&](const cl::Identity& each) { return key::is_for(entry->key, each); });
+    has_device = device.has_value();
+    return device ? compile_again(drivers, *device, *entry, pending, names) : cl::LaunchCode();
   };
-  if (!folder.empty() && engine::add_launch_code(drivers.store(), *entry, folder, read)) return;
+  const bool has_added = !pending.folder.empty() &&
+                         engine::add_launch_code(drivers.store(), *entry, pending.folder, compile);
   // What is there may be another run's work, with other remotes, or that of a worker that was ended
   // before it asked for the upload.
-  if (entry->compiled_here || (entry->supplement && entry->supplement->compiled_here))
-    client::queue_upload(drivers.store(), *entry);
+  if (!has_added && has_own_work(*entry)) client::queue_upload(drivers.store(), *entry);
+  return has_device;
 }
 
 }  // namespace clkiln::helper

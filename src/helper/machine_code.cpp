@@ -46,11 +46,12 @@ bool add_machine_code(Drivers& drivers, const store::Task& task) {
   if (!entry) return true;
   if (!machine_code_of(*entry).empty()) {
     // A worker may have been ended between adding the code and asking for the upload.
-    if (entry->supplement && entry->supplement->compiled_here) client::queue_upload(store, *entry);
+    if (entry->supplement && entry->supplement->provenance == store::Provenance::kOwn)
+      client::queue_upload(store, *entry);
     return true;
   }
   const store::PendingMachineCode pending = store::decode_machine_code_task(task.payload);
-  drivers.choose_caches(!application_left_it(drivers, *entry, pending));
+  drivers.set_up({!application_left_it(drivers, *entry, pending)});
   const std::optional<Drivers::Device> device = drivers.find(pending.device);
   if (!device) return false;
 

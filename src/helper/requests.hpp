@@ -28,8 +28,8 @@ void begin_guess(const store::Store& store, const base::Digest& key);
 
 // capture.cpp
 
-/// Builds the task's recipe again, which hits the driver's own cache or a copy from it, and stores
-/// the binary with the application's launch code. Returns false if its device is not here.
+/// Builds the task's recipe again, which hits a copy from the driver's own cache, and stores the
+/// binary with the application's launch code. Returns false if its device is not here.
 bool capture(Drivers& drivers, const store::Task& task);
 
 // export.cpp
@@ -39,20 +39,18 @@ struct Export {
   const store::Entry& entry;  ///< With all but the binary.
   std::optional<std::string> options;
   std::function<cl::Program()> build_again;
-  cl::LaunchCode launch_code;  ///< To go into the binary, if the drivers' caches are private.
+  cl::LaunchCode launch_code;  ///< To go into the binary.
 };
 
-/// A checked binary from a driver whose export is slow.
+/// A binary that has been loaded again, from a driver whose export is slow and whose cache is
+/// private.
 std::string export_slowly(Drivers& drivers, const Drivers::Device& device, const Export& wanted);
 
 // launch_code.cpp
 
-/// Adds what is new in the folder to its entry's supplement, and has this host's work
-/// on the entry uploaded. Needs no device.
-void add_launch_code(Drivers& drivers, const store::PendingLaunchCode& pending);
-
-/// A library of the driver's cache, once it has been loaded here. Empty if it has gone.
-std::string read_launch_code(const base::Path& file, const base::Path& scratch);
+/// Adds what is new in the folder to its entry's supplement, and has this host's work on the entry
+/// uploaded. Returns false if that needs a device that is not here.
+bool add_launch_code(Drivers& drivers, const store::PendingLaunchCode& pending);
 
 // machine_code.cpp
 
@@ -67,18 +65,5 @@ void prepare_for_machine_code(Drivers& drivers, const base::Digest& key);
 /// and has shown the same kernels.
 std::string make_machine_code(Drivers& drivers, const Drivers::Device& device,
                               const store::Entry& entry, const std::optional<std::string>& options);
-
-// check.cpp
-
-/// Throws for a library that the driver would fail to load at a launch.
-void check_library(const base::Path& path);
-
-/// Has a new worker load the binary into an empty driver cache, since a driver exports a damaged
-/// file from its own cache as it is. Gives it back, or throws if the code does not load.
-std::string checked(Drivers& drivers, const Drivers::Device& device, const Export& wanted,
-                    std::string binary);
-
-/// That worker's side.
-client::CompileReply check(Drivers& drivers, const client::CheckRequest& request);
 
 }  // namespace clkiln::helper

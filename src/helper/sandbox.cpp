@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "key/bypass.hpp"
 #include "key/includes.hpp"
+#include "key/key.hpp"
 #include "os/file.hpp"
 
 namespace clkiln::helper {
@@ -27,7 +28,7 @@ std::string enter_and_compare(const key::Recipe& recipe) {
   key::Includes found;
   try {
     os::set_working_folder(recipe.working_folder);
-    found = key::scan_again(recipe, false);
+    found = key::scan_includes(recipe, false);
   } catch (const key::Bypass& bypass) {
     return base::concat(text_of(bypass.reason()).cause, ": ", bypass.what());
   } catch (const os::Error& error) {
@@ -46,11 +47,13 @@ std::string enter_and_compare(const key::Recipe& recipe) {
 Sandbox::Sandbox(const key::Recipe& recipe, client::Origin origin, const store::Symlinks& symlinks,
                  const base::Path& scratch)
     : recipe_(recipe), scratch_(scratch) {
-  const bool is_recorded = origin == client::Origin::kRecording || origin == client::Origin::kGuess;
-  if (is_recorded) check_embedded_names(recipe);
+  if (is_recorded(origin)) check_embedded_names(recipe);
   const std::string difference = enter_and_compare(recipe);
-  if (difference.empty()) return;
-  if (!is_recorded) throw Unreproducible(difference);
+  if (difference.empty()) {
+    headers_.emplace(recipe_);
+    return;
+  }
+  if (!is_recorded(origin)) throw Unreproducible(difference);
   if (recipe.includes.paths_matter) {
     throw Unreproducible(
         "__FILE__ or -g puts paths into the code, so its files must be in place: " + difference);
@@ -64,11 +67,11 @@ Sandbox::Sandbox(const key::Recipe& recipe, client::Origin origin, const store::
   if (const std::string still = enter_and_compare(recipe_); !still.empty()) {
     throw Unreproducible("a copy cannot stand in for its files: " + restore_paths(still));
   }
+  headers_.emplace(recipe_);
 }
 
-void Sandbox::confirm() const {
-  if (!key::includes_unchanged(recipe_))
-    throw Unreproducible("a header changed during the compile");
+void Sandbox::confirm() {
+  if (!headers_->all_is_as_keyed()) throw Unreproducible("a header changed during the compile");
 }
 
 std::string Sandbox::restore_paths(const std::string& text) const {
@@ -78,6 +81,36 @@ std::string Sandbox::restore_paths(const std::string& text) const {
 std::string Sandbox::restore_log(const std::string& log) const {
   // A driver may name its own temporary copy of the source, which lay in its private cache.
   return base::without(restore_paths(log), (scratch_ / "").string());
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the application nests its libraries.
+key::Recipe as_scanned_today(key::Recipe recipe, const store::Symlinks& symlinks,
+                             const cl::Identity& device, const base::Path& scratch) {
+  for (key::RecipePtr& input : recipe.inputs)
+    input = std::make_shared<key::Recipe>(as_scanned_today(*input, symlinks, device, scratch));
+  if (recipe.includes.lookups.empty()) return recipe;
+
+  std::set<std::pair<std::string, std::optional<base::Digest>>> recorded;
+  for (const key::Lookup& lookup : recipe.includes.lookups)
+    recorded.emplace(lookup.path, lookup.digest);
+  const base::Path working_folder = os::working_folder();
+  try {
+    const HeaderCopy copy(scratch, recipe, symlinks);
+    key::Recipe moved = copy.redirect(recipe);
+    key::add_driver(moved, device);
+    os::set_working_folder(moved.working_folder);
+    key::Includes found = key::scan_includes(moved, true);
+    for (key::Lookup& lookup : found.lookups) lookup.path = copy.restore_paths(lookup.path);
+    if (std::ranges::all_of(found.lookups, [&](const key::Lookup& lookup) {
+          return recorded.contains({lookup.path, lookup.digest});
+        })) {
+      recipe.includes = std::move(found);
+      key::choose_what_is_keyed(recipe);
+    }
+  } catch (const base::Error&) {  // NOLINT(bugprone-empty-catch): a Sandbox meets it, and says so.
+  }
+  if (os::file_info(working_folder)) os::set_working_folder(working_folder);
+  return recipe;
 }
 
 }  // namespace clkiln::helper

@@ -6,6 +6,7 @@
 
 #include "helper/drivers.hpp"
 #include "helper/header_copy.hpp"
+#include "key/includes.hpp"
 
 namespace clkiln::helper {
 
@@ -19,8 +20,8 @@ class Sandbox {
 
   /// What to give the driver.
   [[nodiscard]] const key::Recipe& recipe() const { return recipe_; }
-  /// Throws Unreproducible if a header has changed since.
-  void confirm() const;
+  /// Throws Unreproducible if a header has been touched since.
+  void confirm();
   /// What the driver said of `recipe`, with the paths that the application would have seen.
   [[nodiscard]] std::string restore_paths(const std::string& text) const;
   /// The same, with no trace of the scratch folder.
@@ -30,6 +31,16 @@ class Sandbox {
   key::Recipe recipe_;
   base::Path scratch_;
   std::optional<HeaderCopy> copy_;
+  std::optional<key::IncludeWatch> headers_;
 };
+
+inline bool is_recorded(client::Origin origin) {
+  return origin == client::Origin::kRecording || origin == client::Origin::kGuess;
+}
+
+/// A recording's recipe with the includes that today's scan finds among its files: another release
+/// may have followed more of them. As it is if the scan comes to a file that was not recorded.
+key::Recipe as_scanned_today(key::Recipe recipe, const store::Symlinks& symlinks,
+                             const cl::Identity& device, const base::Path& scratch);
 
 }  // namespace clkiln::helper

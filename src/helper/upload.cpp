@@ -39,7 +39,7 @@ std::vector<remote::Parcel> own_parcels(const settings::Settings& owner, const s
   if (order) return {remote::pack_order(trust, *order)};
   std::vector<remote::Parcel> parcels;
   const auto add = [&](const auto& item) {
-    if (item.compiled_here || (!trust.signs() && item.signature.empty()))
+    if (item.provenance == store::Provenance::kOwn || (!trust.signs() && item.signature.empty()))
       parcels.push_back(trust.pack(item));
   };
   if (entry->supplement) add(*entry->supplement);

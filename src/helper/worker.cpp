@@ -25,8 +25,7 @@ bool try_task(Drivers& drivers, const store::Task& task) {
     case store::TaskKind::kMachineCode:
       return add_machine_code(drivers, task);
     case store::TaskKind::kLaunchCode:
-      add_launch_code(drivers, store::decode_launch_code_task(task.payload, task.id.key));
-      return true;
+      return add_launch_code(drivers, store::decode_launch_code_task(task.payload));
     case store::TaskKind::kUpload:
       break;
   }
@@ -65,8 +64,6 @@ std::optional<CompileReply> answer(std::optional<Drivers>& drivers,
     }
     if (!drivers) drivers.emplace(settings, scratch);
     if (const auto* id = std::get_if<store::TaskId>(&request)) return do_task(*drivers, *id);
-    if (const auto* code = std::get_if<client::CheckRequest>(&request))
-      return check(*drivers, *code);
     return compile(*drivers, std::get<client::CompileRequest>(request));
   } catch (const NeedsNewWorker& error) {
     return CompileReply{.status = Status::kNeedsNewWorker, .reason = error.what(), .is_last = true};

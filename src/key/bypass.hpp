@@ -15,7 +15,6 @@ enum class Reason {
   kUnreadableInclude,
   kTooLarge,
   kDriverEnvironment,
-  kStaleDriverCache,
   kUnknownDriver,
   kRefusedBinary,
   kUncachedInput,
@@ -31,7 +30,7 @@ struct ReasonText {
 };
 
 const ReasonText& text_of(Reason reason);
-/// Null for an id from a later release.
+/// Null for an id from another release.
 const ReasonText* find_reason(std::string_view id);
 
 /// Thrown where a build cannot be cached safely. `what()` is the particular: the directive, the

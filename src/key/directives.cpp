@@ -197,7 +197,6 @@ bool are_unconditional_includes(const std::vector<Mark>& marks, const Outline& o
 void Findings::add(const Mark& mark) {
   using Kind = Mark::Kind;
   uses_paths = uses_paths || mark.kind == Kind::kPath;
-  probes_files = probes_files || mark.kind == Kind::kProbe;
   if (time_macro.empty() && mark.kind == Kind::kTime) time_macro = mark.text;
   const bool is_unnamed =
       mark.kind == Kind::kComputed || mark.kind == Kind::kOpaque || mark.kind == Kind::kAssembly;
@@ -206,7 +205,6 @@ void Findings::add(const Mark& mark) {
 
 void Findings::add(const Findings& other) {
   uses_paths = uses_paths || other.uses_paths;
-  probes_files = probes_files || other.probes_files;
   if (time_macro.empty()) time_macro = other.time_macro;
   if (unnamed_file.empty()) unnamed_file = other.unnamed_file;
 }

@@ -54,8 +54,6 @@ inline constexpr std::array<ReservedWord, 10> kReservedWords = {{
 struct Findings {
   /// The text may put a file's path into the code.
   bool uses_paths = false;
-  /// The text may ask whether a file exists, without including it.
-  bool probes_files = false;
   std::string time_macro;
   /// The first place that leads to a file whose name is not written there.
   std::string unnamed_file;

@@ -11,6 +11,7 @@
 #include "key/options.hpp"
 #include "key/pasting.hpp"
 #include "key/walk.hpp"
+#include "os/paths.hpp"
 
 namespace clkiln::key {
 namespace {
@@ -131,24 +132,6 @@ class Trace {
   Includes includes_;
 };
 
-/// If so the literal trace serves, and the key stays that of release 0.1.0.
-bool reaches_just_the_written_names(const Reached& reached, const OwnTexts& texts,
-                                    const Headers& headers) {
-  const auto agrees = [&](const SourceText& text) {
-    using Set = std::set<std::string_view>;
-    const auto found = reached.names.find(&text);
-    if (found == reached.names.end()) return text.names().empty();
-    return Set(text.names().begin(), text.names().end()) ==
-           Set(found->second.begin(), found->second.end());
-  };
-  return std::ranges::all_of(texts.all, agrees) &&
-         std::ranges::all_of(headers.found(), [&](auto* file) { return agrees(file->text); });
-}
-
-bool literal_scan_gives_key(const Findings& findings) {
-  return findings.unnamed_file.empty() && findings.time_macro.empty();
-}
-
 void check_sizes(const Recipe& recipe) {
   check_limit(recipe.options ? recipe.options->size() : 0, kMaxOptionsSize, "bytes of options");
   std::size_t source_size = recipe.text.size();
@@ -172,8 +155,7 @@ Includes scan(const Recipe& recipe, bool literally, bool keep_content) try {
   Pasted pasted = find_pasted(recipe, texts, headers);
   if (pasted.pops_macros) reached.reset();
   const std::size_t walked_files = headers.found().size();
-  const bool is_literal = !reached || reaches_just_the_written_names(*reached, texts, headers);
-  if (!trace) trace.emplace(texts, headers, is_literal ? nullptr : &*reached, keep_content);
+  if (!trace) trace.emplace(texts, headers, reached ? &*reached : nullptr, keep_content);
   Includes includes = trace->finish();
   if (headers.found().size() != walked_files) pasted = find_pasted(recipe, texts, headers);
   Findings findings = reached ? reached->findings : trace->findings();
@@ -181,13 +163,7 @@ Includes scan(const Recipe& recipe, bool literally, bool keep_content) try {
   if (!findings.unnamed_file.empty()) throw Bypass(Reason::kComputedInclude, findings.unnamed_file);
 
   includes.paths_matter = options.debug_info || (findings.uses_paths && trace->found_files());
-  includes.probes_files = findings.probes_files;
   includes.time_macro = findings.time_macro;
-  if (!literal_scan_gives_key(trace->findings())) {
-    includes.literal_scan = Includes::LiteralScan::kBypasses;
-  } else if (!is_literal || findings.uses_paths != trace->findings().uses_paths) {
-    includes.literal_scan = Includes::LiteralScan::kMayDiffer;
-  }
   return includes;
 } catch (const os::Error& error) {
   throw Bypass(Reason::kUnreadableInclude, error.what());
@@ -199,25 +175,6 @@ Includes scan_includes(const Recipe& recipe, bool keep_content) {
   return scan(recipe, false, keep_content);
 }
 
-Includes scan_literally(const Recipe& recipe, bool keep_content) {
-  return scan(recipe, true, keep_content);
-}
-
-Includes scan_again(const Recipe& recipe, bool keep_content) {
-  Includes usual = scan_includes(recipe, keep_content);
-  if (same_includes(usual, recipe.includes) ||
-      usual.literal_scan != Includes::LiteralScan::kMayDiffer) {
-    return usual;
-  }
-  try {
-    Includes literal = scan_literally(recipe, keep_content);
-    if (same_includes(literal, recipe.includes)) return literal;
-  } catch (const Bypass&) {
-    // Then the recipe's own scan was not that one.
-  }
-  return usual;
-}
-
 bool same_includes(const Includes& one, const Includes& other) {
   // With no lookups, the digest is not in the key.
   return one.digest == other.digest && one.paths_matter == other.paths_matter &&
@@ -227,7 +184,7 @@ bool same_includes(const Includes& one, const Includes& other) {
 bool options_look_for_files(const std::string& options) {
   Recipe options_alone;
   options_alone.options = options;
-  const Includes includes = scan_literally(options_alone, false);
+  const Includes includes = scan(options_alone, true, false);
   if (!includes.time_macro.empty()) throw Bypass(Reason::kTimeMacro, includes.time_macro);
   return !includes.lookups.empty();
 }
@@ -235,10 +192,28 @@ bool options_look_for_files(const std::string& options) {
 bool includes_unchanged(const Recipe& recipe) {
   if (recipe.includes.lookups.empty()) return true;
   try {
-    return same_includes(scan_again(recipe, false), recipe.includes);
+    return same_includes(scan_includes(recipe, false), recipe.includes);
   } catch (const Bypass&) {
     return false;
   }
+}
+
+IncludeWatch::IncludeWatch(const Recipe& recipe) : recipe_(recipe) {
+  std::vector<base::Path> paths;
+  paths.reserve(recipe.includes.lookups.size());
+  for (const Lookup& lookup : recipe.includes.lookups)
+    paths.push_back(os::joined(recipe.working_folder, lookup.path));
+  try {
+    paths_.emplace(paths);
+  } catch (const os::Error&) {  // NOLINT(bugprone-empty-catch): the scan could, so it has changed.
+  }
+}
+
+// The scan comes first: what it finds was there all along if nothing has been touched by its end.
+bool IncludeWatch::all_is_as_keyed() try {
+  return paths_ && includes_unchanged(recipe_) && !paths_->saw_change();
+} catch (const os::Error&) {
+  return false;
 }
 
 }  // namespace clkiln::key

@@ -5,9 +5,11 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "cl/driver.hpp"
+#include "cl/program_folder.hpp"
 #include "key/bypass.hpp"
 #include "key/directives.hpp"
 #include "key/includes.hpp"
+#include "key/lexing.hpp"
 #include "key/limits.hpp"
 #include "key/markers.hpp"
 #include "key/options.hpp"
@@ -19,7 +21,9 @@ namespace clkiln::key {
 namespace {
 
 /// Changes when the same fields would no longer mean the same binary.
-constexpr std::uint64_t kKeyVersion = 1;
+constexpr std::uint64_t kKeyVersion = 2;
+/// A recording's id says nothing of a binary, so it outlasts that version.
+constexpr std::uint64_t kRecordingIdVersion = 1;
 
 std::string shown(std::string_view text) {
   constexpr std::size_t kLongest = 4096;
@@ -73,6 +77,10 @@ void add_recipe_fields(const Recipe& recipe, bool with_paths, std::vector<Field>
   const std::optional<std::string>& options = with_paths ? recipe.options : recipe.keyed_options;
   fields.push_back({"options", "", base::digest_of(base::Writer().optional_text(options).bytes()),
                     recipe.options ? shown(*recipe.options) : "(null)"});
+  if (const auto& [at_start, at_build] = recipe.float_modes; recipe.float_modes != FloatModes()) {
+    fields.push_back(text_field("floating-point mode",
+                                base::concat(at_start.in_words(), ", then ", at_build.in_words())));
+  }
   if (!recipe.constants.empty()) {
     base::Writer constants;
     for (const auto& [id, value] : recipe.constants) constants.number(id).text(value);
@@ -96,9 +104,9 @@ void add_include_fields(const Recipe& recipe, std::vector<Field>& fields) {
   }
 }
 
-base::Digest digest_of_fields(const std::vector<Field>& fields) {
+base::Digest digest_of_fields(const std::vector<Field>& fields, std::uint64_t version) {
   base::Writer all;
-  all.number(kKeyVersion);
+  all.number(version);
   for (const Field& field : fields) {
     // "includes" covers the headers, without the number of paths that lead to each.
     if (field.name != "header") all.text(field.name).digest(field.digest);
@@ -106,7 +114,7 @@ base::Digest digest_of_fields(const std::vector<Field>& fields) {
   return base::digest_of(all.bytes());
 }
 
-Key key_from(const cl::Identity& device, const Recipe& recipe) {
+Key key_from(const cl::Identity& device, const Recipe& recipe, std::uint64_t version) {
   Key key{.fields = device_fields(device)};
   if (recipe.is_il && device.quirks != nullptr) {
     for (const cl::DriverFile& file : cl::il_files(device.driver_library, *device.quirks)) {
@@ -115,17 +123,34 @@ Key key_from(const cl::Identity& device, const Recipe& recipe) {
   }
   add_recipe_fields(recipe, adds_paths(device), key.fields);
   for (std::size_t i = 0; i < recipe.inputs.size(); ++i) {
-    const base::Digest input = key_from(device, *recipe.inputs[i]).digest;
+    const base::Digest input = key_from(device, *recipe.inputs[i], version).digest;
     key.fields.push_back({"input", std::to_string(i + 1), input, base::to_hex(input)});
   }
   add_include_fields(recipe, key.fields);
-  key.digest = digest_of_fields(key.fields);
+  key.digest = digest_of_fields(key.fields, version);
   return key;
 }
 
 bool allows_non_uniform_groups(std::string_view options) {
   return base::contains(base::without(options, "-cl-std=CL1."), "-cl-std=") &&
          !base::contains(options, "-cl-uniform-work-group-size");
+}
+
+/// The driver compiles a copy of the source in its cache folder, and looks for headers beside that.
+void check_cache_folder(const Recipe& recipe, const cl::Quirks& quirks) {
+  const base::Path folder = cl::own_cache_folder(quirks);
+  const auto id_of = [](const base::Path& path) {
+    const auto info = os::file_info(path);
+    return info ? std::optional(info->id) : std::nullopt;
+  };
+  for (const Lookup& lookup : recipe.includes.lookups) {
+    if (os::is_absolute(lookup.path)) continue;
+    const auto id = id_of(folder / lookup.path);
+    if (id && id != id_of(os::joined(recipe.working_folder, lookup.path))) {
+      throw Bypass(Reason::kDriverEnvironment,
+                   base::concat("the driver would find ", folder / lookup.path, " in its cache"));
+    }
+  }
 }
 
 void check_builtin_header(const Recipe& recipe, std::string_view name) {
@@ -150,9 +175,8 @@ void check_recipe(const Recipe& recipe, const cl::Identity& device) {
     if (os::sees_same_file(device.driver_library, lookup.path)) continue;
     throw Bypass(Reason::kUnreadableInclude, lookup.path + " may be another file to the driver");
   }
-  if (quirks.cache_overlooks_has_include && recipe.includes.probes_files) {
-    throw Bypass(Reason::kStaleDriverCache, "__has_include");
-  }
+  if (quirks.keeps_program_folders && !recipe.includes.lookups.empty())
+    check_cache_folder(recipe, quirks);
   if (quirks.objects_forget_non_uniform && recipe.kind != Kind::kBuild &&
       allows_non_uniform_groups(recipe.options.value_or(""))) {
     throw Bypass(Reason::kUnsupportedCall,
@@ -199,9 +223,7 @@ void check_inputs(const Recipe& recipe, std::size_t depth, std::size_t& count) {
 
 void add_driver(Recipe& recipe, const cl::Identity& device) {
   recipe.sees_system_headers = recipe.sees_system_headers || !device.quirks->ignores_system_headers;
-  for (const auto& [name, value] : device.variables) {
-    if (cl::is_listed(device.quirks->option_variables, name)) recipe.driver_options += value + " ";
-  }
+  recipe.driver_options += cl::options_in_variables(device);
 }
 
 void resolve(Recipe& recipe, const settings::Settings& settings) {
@@ -209,10 +231,18 @@ void resolve(Recipe& recipe, const settings::Settings& settings) {
   check_inputs(recipe, 0, inputs);
   recipe.name_space = settings.name_space;
   recipe.working_folder = os::working_folder();
+  const std::optional<os::FloatMode> at_start = cl::float_mode_at_start();
+  if (!at_start)
+    throw Bypass(Reason::kDriverEnvironment, "the floating-point mode changed while running");
+  recipe.float_modes = {*at_start, os::FloatMode::current()};
   recipe.includes = scan_includes(recipe, settings.record);
   if (!recipe.includes.time_macro.empty() && !settings.ignore_time_macros) {
     throw Bypass(Reason::kTimeMacro, recipe.includes.time_macro);
   }
+  choose_what_is_keyed(recipe);
+}
+
+void choose_what_is_keyed(Recipe& recipe) {
   recipe.keyed_options = recipe.options;
   if (recipe.options && !recipe.includes.paths_matter) {
     recipe.keyed_options = without_include_paths(*recipe.options);
@@ -221,52 +251,50 @@ void resolve(Recipe& recipe, const settings::Settings& settings) {
   recipe.ignores_marker = recipe.kind == Kind::kBuild && !recipe.is_il && find_marker(recipe.text);
 }
 
-RecipePtr as_released(const Recipe& recipe, const settings::Settings& settings) {
-  using enum Includes::LiteralScan;
-  // No marker comes twice.
-  if (recipe.ignores_marker || recipe.includes.literal_scan == kBypasses) return nullptr;
-  const auto released = std::make_shared<Recipe>(recipe);
-  try {
-    if (recipe.includes.literal_scan == kMayDiffer) {
-      released->includes = scan_literally(recipe, settings.record);
-    }
-  } catch (const Bypass&) {
-    return nullptr;
-  }
-  released->keyed_options = recipe.options;
-  if (recipe.options && !settings.base_dir.empty() && !released->includes.paths_matter) {
-    released->keyed_options = without_base_dir(*recipe.options, settings.base_dir);
-  }
-  return released->includes.time_macro.empty() ? released : nullptr;
-}
-
-std::vector<base::Digest> keys_ever_of(const Recipe& recipe, const cl::Identity& device) {
-  std::vector<base::Digest> keys = {key_of(recipe, device).digest};
-  if (const auto released = cl::as_released(device))
-    keys.push_back(key_from(*released, recipe).digest);
-  return keys;
-}
-
 Key key_of(const Recipe& recipe, const cl::Identity& device) {
   check_device(device);
   check_recipe(recipe, device);
-  return key_from(device, recipe);
+  return key_from(device, recipe, kKeyVersion);
 }
 
 base::Digest fingerprint_of(const cl::Identity& device) {
-  return digest_of_fields(device_fields(device));
+  return digest_of(device_fields(device));
+}
+
+bool is_for(const Key& key, const cl::Identity& device) {
+  const std::vector<Field> own = device_fields(device);
+  const auto [rest, unmatched] =
+      std::ranges::mismatch(key.fields, own, {}, &Field::digest, &Field::digest);
+  return unmatched == own.end() && rest != key.fields.end() &&
+         (rest->name == "kind" || rest->name == "driver file");  // One of `il_files`.
+}
+
+bool is_outdated(const Key& key) {
+  return digest_of(key.fields) != key.digest;
 }
 
 base::Digest fingerprint_of(const Recipe& recipe) {
-  return key_from({}, recipe).digest;
+  return key_from({}, recipe, kRecordingIdVersion).digest;
 }
 
 base::Digest recipe_fingerprint(const std::vector<Field>& fields) {
-  return digest_of_fields({std::ranges::find(fields, "kind", &Field::name), fields.end()});
+  return digest_of_fields({std::ranges::find(fields, "kind", &Field::name), fields.end()},
+                          kRecordingIdVersion);
 }
 
 base::Digest digest_of(const std::vector<Field>& fields) {
-  return digest_of_fields(fields);
+  return digest_of_fields(fields, kKeyVersion);
+}
+
+std::vector<Field> without_private_text(std::vector<Field> fields) {
+  for (Field& field : fields) {
+    if (field.name.ends_with("header")) field.label = base::file_name_of(field.label);
+    if (!field.text.empty() &&
+        is_one_of(field.name, {"variable", "namespace", "options", "working folder"})) {
+      field.text = "(not shared)";
+    }
+  }
+  return fields;
 }
 
 void write_fields(base::Writer& writer, const std::vector<Field>& fields) {

@@ -233,7 +233,7 @@ std::optional<std::string> shape_of_path(std::string_view path) {
     const bool is_plain = byte > ' ' && c != '"' && c != '\'' && c != '\\' && !depends_on_code_page;
     if (is_plain && !in_run && (c == '-' || c == '@' || c == '=' || c == '$')) return std::nullopt;
     if (!is_plain) shape += c;
-    if (is_plain && !in_run) shape += base::concat(std::string(1, '\0'), "base_dir");
+    if (is_plain && !in_run) shape += base::concat(std::string(1, '\0'), "path");
     in_run = is_plain;
   }
   return shape;
@@ -325,20 +325,6 @@ std::string without_include_paths(std::string_view options) {
     const auto shape = shape_of_path(options.substr(operand.begin, operand.end - operand.begin));
     if (!shape || readings_by_start[operand.begin] < readings.size()) continue;
     keyed += base::concat(options.substr(copied, operand.begin - copied), *shape);
-    copied = operand.end;
-  }
-  return keyed.append(options.substr(copied));
-}
-
-std::string without_base_dir(std::string_view options, const base::Path& base_dir) {
-  std::string keyed;
-  std::size_t copied = 0;
-  for (const Word& operand : include_operands(options)) {
-    if (!base::is_below(operand.text, base_dir)) continue;
-    // Real options hold no NUL. Quoting stays in the key: it decides whether some drivers find it.
-    const bool quoted = operand.end - operand.begin != operand.text.size();
-    keyed += base::concat(options.substr(copied, operand.begin - copied), std::string(1, '\0'),
-                          quoted ? "\"base_dir\"" : "base_dir");
     copied = operand.end;
   }
   return keyed.append(options.substr(copied));

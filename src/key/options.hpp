@@ -47,7 +47,4 @@ std::vector<Word> include_operands(std::string_view options);
 /// its name adds nothing.
 std::string without_include_paths(std::string_view options);
 
-/// What release 0.1.0 had in its keys: the same, for the folders below `base_dir` alone.
-std::string without_base_dir(std::string_view options, const base::Path& base_dir);
-
 }  // namespace clkiln::key

@@ -33,7 +33,7 @@ Includes read_includes(base::Reader& reader) {
   return includes;
 }
 
-Recipe read_recipe_at(base::Reader& reader, std::size_t depth) {
+Recipe read_recipe_at(base::Reader& reader, std::uint64_t version, std::size_t depth) {
   if (depth > kMaxLinkDepth) throw base::FormatError("its links are nested too deeply");
   Recipe recipe;
   recipe.kind = reader.choice(Kind::kLink);
@@ -52,12 +52,14 @@ Recipe read_recipe_at(base::Reader& reader, std::size_t depth) {
     header.text = reader.text();
   }
   for (std::size_t left = reader.count(); left > 0; --left) {
-    recipe.inputs.push_back(std::make_shared<const Recipe>(read_recipe_at(reader, depth + 1)));
+    recipe.inputs.push_back(
+        std::make_shared<const Recipe>(read_recipe_at(reader, version, depth + 1)));
   }
   recipe.name_space = reader.text();
   recipe.keyed_options = reader.optional_text();
   recipe.working_folder = reader.text();
   recipe.includes = read_includes(reader);
+  if (version >= 3) recipe.float_modes = read_float_modes(reader);
   return recipe;
 }
 
@@ -72,10 +74,6 @@ bool makes_executable(const Recipe& recipe) {
   if (recipe.kind != Kind::kLink) return recipe.kind == Kind::kBuild;
   return std::ranges::count(split_options(recipe.options.value_or("")), "-create-library",
                             &Word::text) == 0;
-}
-
-std::uint64_t format_version_of(const Recipe& recipe) {
-  return recipe.ignores_marker ? 2 : 1;  // A link's inputs are no builds, so none ignores one.
 }
 
 void write_recipe(base::Writer& writer, const Recipe& recipe) {
@@ -93,10 +91,26 @@ void write_recipe(base::Writer& writer, const Recipe& recipe) {
       .optional_text(recipe.keyed_options)
       .text(recipe.working_folder.string());
   write_includes(writer, recipe.includes);
+  write_float_modes(writer, recipe.float_modes);
 }
 
-Recipe read_recipe(base::Reader& reader) {
-  return read_recipe_at(reader, 0);
+Recipe read_recipe(base::Reader& reader, std::uint64_t version) {
+  return read_recipe_at(reader, version, 0);
+}
+
+void write_float_modes(base::Writer& writer, const FloatModes& modes) {
+  for (const os::FloatMode& mode : {modes.at_start, modes.at_build}) {
+    writer.number(static_cast<std::uint64_t>(mode.rounding));
+    writer.number(mode.flushes_results ? 1 : 0).number(mode.flushes_operands ? 1 : 0);
+  }
+}
+
+FloatModes read_float_modes(base::Reader& reader) {
+  const auto read = [&]() -> os::FloatMode {
+    return {reader.choice(os::FloatMode::Rounding::kTowardZero), reader.number() != 0,
+            reader.number() != 0};
+  };
+  return {read(), read()};
 }
 
 }  // namespace clkiln::key

@@ -11,6 +11,7 @@
 #include "base/digest.hpp"
 #include "base/path.hpp"
 #include "base/shared_text.hpp"
+#include "os/float_mode.hpp"
 
 namespace clkiln::key {
 
@@ -40,12 +41,16 @@ struct Includes {
   /// Paths reach the code, through __FILE__ or debug information: the headers may not be moved.
   bool paths_matter = false;
 
-  // Only a scan sets the rest: it is not encoded.
-  bool probes_files = false;  ///< Some text uses __has_include.
-  std::string time_macro;     ///< The first that the code may use.
-  /// What `scan_literally` would make of the same files.
-  enum class LiteralScan { kSame, kMayDiffer, kBypasses };
-  LiteralScan literal_scan = LiteralScan::kSame;
+  std::string time_macro;  ///< The first that the code may use. It is not encoded.
+};
+
+/// A compiler folds constants in the mode of its thread. That is the caller's, or one that the
+/// driver has made, which has inherited the mode in which the driver was started.
+struct FloatModes {
+  os::FloatMode at_start;
+  os::FloatMode at_build;
+
+  bool operator==(const FloatModes&) const = default;
 };
 
 /// All that a compile depends on but the device.
@@ -67,6 +72,7 @@ struct Recipe {
   std::optional<std::string> keyed_options;  ///< With the -I paths taken out.
   bool ignores_marker = false;  ///< The key leaves out the random part of the source's marker.
   base::Path working_folder;
+  FloatModes float_modes;
   Includes includes;
 };
 
@@ -75,12 +81,14 @@ using RecipePtr = std::shared_ptr<const Recipe>;
 /// Whether the outcome is an executable, not an object or a library.
 bool makes_executable(const Recipe& recipe);
 
-/// The earliest version of a recording or a task that can hold the recipe. They are written in
-/// that one, so that earlier releases read all that they can.
-std::uint64_t format_version_of(const Recipe& recipe);
+inline constexpr std::uint64_t kRecipeVersion = 3;
 
-/// The encoding is part of the formats that hold a recipe. `read_recipe` throws base::FormatError.
+/// The encoding is part of the formats that hold a recipe, and has their version. `read_recipe`
+/// throws base::FormatError.
 void write_recipe(base::Writer& writer, const Recipe& recipe);
-Recipe read_recipe(base::Reader& reader);
+Recipe read_recipe(base::Reader& reader, std::uint64_t version = kRecipeVersion);
+
+void write_float_modes(base::Writer& writer, const FloatModes& modes);
+FloatModes read_float_modes(base::Reader& reader);
 
 }  // namespace clkiln::key

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "cl/salt.hpp"
 #include "engine/recover.hpp"
 #include "key/bypass.hpp"
 #include "layer/attempt.hpp"
@@ -119,8 +120,8 @@ Attempt build_cached(const BuildCall& call, const Program& program,
                      const std::vector<cl_device_id>& devices, key::Recipe recipe) {
   Attempt outcome;
   engine::BuildRequest request{program.context, devices, std::move(recipe)};
-  request.policy.compile = [&](const key::Recipe& final) {
-    outcome = call.run(cl::options_pointer(final.options));
+  request.policy.compile = [&](const key::Recipe& final, const std::string& salt) {
+    outcome = call.run(cl::options_pointer(cl::with_salt(final.options, salt)));
     return cl::Built{outcome_of(outcome, call.program, devices, call.failure_status()),
                      cl::Program::retain(next, call.program)};
   };

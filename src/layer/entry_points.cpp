@@ -8,6 +8,8 @@
 #include <type_traits>
 
 #include "base/text.hpp"
+#include "cl/layers.hpp"
+#include "cl/variables.hpp"
 #include "client/launch.hpp"
 #include "client/launch_watch.hpp"
 #include "client/order_keeper.hpp"
@@ -37,6 +39,7 @@ struct Starting;
 template <auto Entry, class Result, class... Arguments>
 struct Starting<Entry, Result (*)(Arguments...)> {
   static Result call(Arguments... arguments) {
+    cl::watch_float_mode();
     if (is_in_place) watch_drivers();
     return (next.*Entry)(arguments...);
   }
@@ -116,6 +119,7 @@ cl_int initialize(cl_uint entries, const cl::Dispatch* target, cl_uint* entries_
   if (os::get_variable(client::kHelperVariable) || is_placed_elsewhere(padded)) {
     *table_out = target;
   } else {
+    cl::layers_below();
     stand_over(padded);
     *table_out = &own_table;
   }

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "cl/salt.hpp"
 #include "key/bypass.hpp"
 #include "layer/attempt.hpp"
 #include "layer/calls.hpp"
@@ -93,8 +94,8 @@ engine::BuildRequest request_of(const LinkCall& call) {
 Linked link_cached(const LinkCall& call, engine::BuildRequest request) {
   const std::vector<cl_device_id> devices = request.devices;
   Attempt outcome;
-  request.policy.compile = [&](const key::Recipe& final) {
-    Linked linked = link_in_driver(call, cl::options_pointer(final.options));
+  request.policy.compile = [&](const key::Recipe& final, const std::string& salt) {
+    Linked linked = link_in_driver(call, cl::options_pointer(cl::with_salt(final.options, salt)));
     outcome = std::move(linked.outcome);
     return cl::Built{outcome_of(outcome, linked.program.get(), devices, CL_LINK_PROGRAM_FAILURE),
                      std::move(linked.program)};

@@ -8,6 +8,7 @@
 
 #include "cl/program.hpp"
 #include "cl/query.hpp"
+#include "cl/salt.hpp"
 #include "layer/calls.hpp"
 #include "layer/devices.hpp"
 #include "layer/edge.hpp"
@@ -125,10 +126,16 @@ cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_i
     return next.clGetProgramBuildInfo(to, device, name, size, value, size_out);
   };
   const auto program = registry().find(handle);
-  if (!program) return forward(handle);
-  if (!program->is_loaded()) return forward(program->actual());
-
   const Reply reply{size, value, size_out};
+  if (!program || !program->is_loaded()) {
+    // A link that failed is not in the registry, and had a salt too.
+    cl_program actual = program ? program->actual() : handle;
+    if (name != CL_PROGRAM_BUILD_OPTIONS && name != CL_PROGRAM_BUILD_LOG) return forward(actual);
+    const cl::Answer salted = cl::ask(next.clGetProgramBuildInfo, actual, device, name);
+    const cl::Answer plain = cl::without_salt(salted);
+    return plain == salted ? forward(actual) : reply.answer(plain);
+  }
+
   const ProgramState& state = *program->state;
   cl_device_id own = own_device(handle, devices_of(handle), device);
   const DeviceState* part = state.on_device(own);

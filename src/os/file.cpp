@@ -118,8 +118,8 @@ void write_file(const Path& path, std::string_view bytes, const Path& scratch) {
   file.commit();
 }
 
-ScratchFolder::ScratchFolder(const Path& parent) : path_(temporary_name(parent)) {
-  make_folders(path_);
+ScratchFolder::ScratchFolder(const Path& parent) : TreeRemoval(temporary_name(parent)) {
+  make_folders(path());
 }
 
 }  // namespace clkiln::os

@@ -24,6 +24,7 @@ struct FileInfo {
   Type type = Type::kOther;
   std::uint64_t size = 0;
   base::Time modified;
+  base::Time changed;    ///< Any write moves it, and no program can set it back.
   Id id;                 ///< The same for all the paths that lead to one file.
   bool trusted = false;  ///< Nobody but this user and the administrator can change it.
   bool anyone_reads = false;
@@ -145,19 +146,27 @@ class NewFile {
 /// A private NewFile in one call. `scratch` is by default the file's own folder.
 void write_file(const Path& path, std::string_view bytes, const Path& scratch = {});
 
-/// A new folder that goes, with all in it, when this object does.
-class ScratchFolder {
+/// Removes a path, with all in it, when this object goes. An empty path is left alone.
+class TreeRemoval {
  public:
-  /// Makes a uniquely named "*.tmp" in `parent`.
-  explicit ScratchFolder(const Path& parent);
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder() { remove_tree(path_); }
+  explicit TreeRemoval(Path path) : path_(std::move(path)) {}
+  TreeRemoval(const TreeRemoval&) = delete;
+  TreeRemoval& operator=(const TreeRemoval&) = delete;
+  ~TreeRemoval() {
+    if (!path_.empty()) remove_tree(path_);
+  }
 
   [[nodiscard]] const Path& path() const { return path_; }
 
  private:
   Path path_;
+};
+
+/// A new folder that goes in that way.
+class ScratchFolder : public TreeRemoval {
+ public:
+  /// Makes a uniquely named "*.tmp" in `parent`.
+  explicit ScratchFolder(const Path& parent);
 };
 
 }  // namespace clkiln::os

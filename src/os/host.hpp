@@ -23,6 +23,9 @@ Environment variables_where(const std::function<bool(std::string_view name)>& is
 inline Environment current_environment() {
   return variables_where([](std::string_view) { return true; });
 }
+/// As the process got it. Nothing if the system does not say, or the program has written over it.
+const std::optional<Environment>& first_environment();
+
 void set_variable(const std::string& name, const std::string& value);
 void unset_variable(const std::string& name);
 bool is_set_uid();

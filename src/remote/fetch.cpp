@@ -62,6 +62,7 @@ bool Fetch::try_remote(Remote& remote) {
     reply_.kind = ReplyKind::kHit;
     reply_.entry = std::move(parcel.content);
     reply_.signature = std::move(parcel.signature);
+    reply_.provenance = entry.provenance;
     return true;
   } catch (const Rejection& rejection) {
     weigh(remote, waited, {});

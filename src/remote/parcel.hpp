@@ -19,7 +19,8 @@ struct Parcel {
   Kind kind = Kind::kEntry;
   base::Digest key{};
   std::string content;
-  std::string signature;  ///< Empty if it is unsigned.
+  std::string signature;    ///< Empty if it is unsigned.
+  bool is_trusted = false;  ///< Trust::open says so. It is not encoded.
 
   /// What the signature is of. It covers the kind and the key, so that neither can be swapped.
   [[nodiscard]] std::string signed_message() const;

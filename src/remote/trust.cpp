@@ -25,11 +25,17 @@ std::string read_key_file(const base::Path& path) {
   return text;
 }
 
-/// The entry as the host that compiled it encoded it.
-std::string as_first_encoded(store::Entry entry) {
-  entry.compiled_here = true;
+/// The entry as the host that compiled it sent it. A signature is passed on only if every later
+/// host comes to the same bytes.
+std::string as_first_sent(store::Entry entry) {
+  entry.provenance = store::Provenance::kOwn;
   entry.signature.clear();
+  entry.key.fields = key::without_private_text(std::move(entry.key.fields));
   return store::encode_entry(entry);
+}
+
+store::Provenance provenance_of(const Parcel& parcel) {
+  return parcel.is_trusted ? store::Provenance::kTrusted : store::Provenance::kUntrusted;
 }
 
 }  // namespace
@@ -82,18 +88,20 @@ Parcel Trust::open(std::string_view bytes, std::optional<base::Digest> key,
   if (!is_valid_signature(parcel.signature, parcel.signed_message())) {
     throw Rejection(store::MissReason::kAltered, "it was changed after it was signed");
   }
-  if (takes_unsigned_) return parcel;
-  const auto require = [&](std::string_view relation, const PublicKey& signer) {
-    if (std::ranges::count(trusted_, signer) > 0) return;
-    throw Rejection(store::MissReason::kStranger,
-                    base::concat(relation, base::to_hex(signer), ", which is not in trusted_keys"));
+  std::string stranger;
+  const auto check = [&](std::string_view relation, const PublicKey& signer) {
+    if (stranger.empty() && std::ranges::count(trusted_, signer) == 0)
+      stranger = base::concat(relation, base::to_hex(signer), ", which is not in trusted_keys");
   };
-  require("it is signed by ", signer_of(parcel.signature));
+  check("it is signed by ", signer_of(parcel.signature));
   // Its signer vouches only for what it added.
-  if (parcel.kind == Parcel::Kind::kSupplement) {
+  if (parcel.kind == Parcel::Kind::kSupplement && stranger.empty()) {
     for (const PublicKey& source : unpack_supplement(parcel).sources)
-      require("it holds code that was signed by ", source);
+      check("it holds code that was signed by ", source);
   }
+  parcel.is_trusted = stranger.empty();
+  if (!parcel.is_trusted && !takes_unsigned_)
+    throw Rejection(store::MissReason::kStranger, stranger);
   return parcel;
 }
 
@@ -106,29 +114,23 @@ bool Trust::may_send(const Parcel& parcel) const {
 }
 
 Parcel Trust::pack(const store::Entry& entry) const {
-  Parcel parcel{Parcel::Kind::kEntry, entry.key.digest, as_first_encoded(entry)};
-  if (entry.compiled_here) {
+  Parcel parcel{Parcel::Kind::kEntry, entry.key.digest, as_first_sent(entry)};
+  if (entry.provenance == store::Provenance::kOwn) {
     sign(parcel);
-    return parcel;
+  } else if (!entry.signature.empty() &&
+             is_valid_signature(entry.signature, parcel.signed_message())) {
+    parcel.signature = entry.signature;
   }
-  if (entry.signature.empty()) return parcel;
-  if (!is_valid_signature(entry.signature, parcel.signed_message())) {
-    store::Entry received = entry;  // The first release added machine code in place.
-    received.machine_code = {};
-    parcel.content = as_first_encoded(std::move(received));
-    if (!is_valid_signature(entry.signature, parcel.signed_message())) return parcel;
-  }
-  parcel.signature = entry.signature;
   return parcel;
 }
 
 Parcel Trust::pack(const store::Supplement& supplement) const {
   store::Supplement first = supplement;
-  first.compiled_here = true;
+  first.provenance = store::Provenance::kOwn;
   first.signature.clear();
   Parcel parcel{Parcel::Kind::kSupplement, store::supplement_id(first.key, first.entry_created),
                 store::encode_supplement(first), supplement.signature};
-  if (supplement.compiled_here) sign(parcel);
+  if (supplement.provenance == store::Provenance::kOwn) sign(parcel);
   return parcel;
 }
 
@@ -138,7 +140,7 @@ store::Supplement unpack_supplement(const Parcel& parcel) {
     if (store::supplement_id(supplement.key, supplement.entry_created) != parcel.key)
       throw base::FormatError("it is the supplement of another entry");
     store::unpack_launch_code(supplement.launch_code);  // For the names in it.
-    supplement.compiled_here = false;
+    supplement.provenance = provenance_of(parcel);
     supplement.signature = parcel.signature;
     return supplement;
   } catch (const base::FormatError& error) {
@@ -150,7 +152,7 @@ store::Entry unpack_entry(const Parcel& parcel) {
   try {
     store::Entry entry = store::decode_entry(parcel.content, parcel.key);
     if (entry.binary.empty()) throw base::FormatError("it holds no binary");
-    entry.compiled_here = false;
+    entry.provenance = provenance_of(parcel);
     entry.signature = parcel.signature;
     return entry;
   } catch (const base::FormatError& error) {

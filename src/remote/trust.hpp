@@ -47,7 +47,7 @@ class Trust {
   /// unless `trust_remote` is on.
   [[nodiscard]] bool may_send(const Parcel& parcel) const;
   /// An entry that was compiled here is signed. Any other gets back the signature that it came
-  /// with, and never this host's.
+  /// with, and never this host's. Its key's fields lose their private text.
   [[nodiscard]] Parcel pack(const store::Entry& entry) const;
   [[nodiscard]] Parcel pack(const store::Supplement& supplement) const;
 

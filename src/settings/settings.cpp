@@ -31,6 +31,12 @@ void apply_value(LoadedSettings& loaded, std::string_view name, std::string_view
   }
 }
 
+/// Files of earlier releases may hold a line for it.
+bool is_retired(std::string_view name) {
+  const std::string plain = base::lower(name);
+  return plain == "base_dir" || plain == "base-dir";
+}
+
 void apply_file(LoadedSettings& loaded, const base::Path& path) {
   constexpr std::size_t kMaxFileSize = 1 << 20;
   if (path.empty() || os::is_null_device(path)) return;
@@ -43,6 +49,7 @@ void apply_file(LoadedSettings& loaded, const base::Path& path) {
   if (text.empty()) return;
   for (const SettingLine& line : parse_settings_file(text)) {
     const std::string origin = base::concat(path, ", line ", std::to_string(line.line));
+    if (is_retired(line.name)) continue;
     if (line.problem.empty()) {
       apply_value(loaded, line.name, line.value, base::parent_of(path), origin);
     } else {

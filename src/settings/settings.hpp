@@ -26,7 +26,6 @@ struct Settings {
   std::uint64_t max_size = std::uint64_t{5} << 30;
   Mode mode = Mode::kOn;
   std::string name_space;
-  base::Path base_dir;
   bool ignore_time_macros = false;
   std::string build_options;
   base::Path log;   ///< A file, or "stderr".

@@ -159,8 +159,6 @@ constexpr std::array kSettings = {
     setting<ModeValue, &Settings::mode>("mode", "on, off, read-only or recache"),
     setting<TextValue, &Settings::name_space>("namespace",
                                               "Keeps entries apart from those of other namespaces"),
-    setting<PathValue, &Settings::base_dir>(
-        "base_dir", "Only finds the entries that release 0.1.0 stored with it"),
     setting<SwitchValue, &Settings::ignore_time_macros>(
         "ignore_time_macros", "Cache code that uses __DATE__ or __TIME__, with its first time"),
     setting<OptionsValue, &Settings::build_options>("build_options",

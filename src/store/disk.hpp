@@ -23,6 +23,7 @@ enum class Item {
   kSupplement,
   kQueryTime,  ///< How long the driver took to give an application the binary.
   kOrder,
+  kSeenFiles,  ///< See seen_files.hpp.
 };
 
 struct Stored {

@@ -5,7 +5,7 @@
 namespace clkiln::store {
 namespace {
 
-constexpr base::Format kEntryFormat{"CLKILN-E", 1};
+constexpr base::Format kEntryFormat{"CLKILN-E", 2};
 
 std::string encode_facts(const Entry& entry) {
   base::Writer writer;
@@ -16,6 +16,7 @@ std::string encode_facts(const Entry& entry) {
   cl::write_answer(writer, entry.options);
   cl::write_answer(writer, entry.kernel_names);
   write_kernels(writer.number(entry.binary_type), entry.kernels);
+  for (const std::string& folder : entry.folders_in_log) writer.text(folder);
   return writer.take();
 }
 
@@ -31,6 +32,7 @@ void decode_facts(const base::SharedText& bytes, Entry& entry) {
   entry.kernel_names = cl::read_answer(reader);
   entry.binary_type = static_cast<cl_program_binary_type>(reader.number());
   entry.kernels = read_kernels(reader, bytes);
+  while (!reader.at_end()) entry.folders_in_log.emplace_back(reader.text());
 }
 
 }  // namespace
@@ -64,8 +66,17 @@ const std::vector<cl::KernelFacts>& kernels_of(const Entry& entry) {
   return is_apart ? entry.supplement->kernels : entry.kernels;
 }
 
+cl::LaunchCode launch_code_of(const Entry& entry) {
+  return entry.supplement ? unpack_launch_code(entry.supplement->launch_code) : cl::LaunchCode();
+}
+
 bool belongs_to(const Supplement& supplement, const Entry& entry) {
   return supplement.key == entry.key.digest && supplement.entry_created == entry.created;
+}
+
+bool has_own_work(const Entry& entry) {
+  return entry.provenance == Provenance::kOwn ||
+         (entry.supplement && entry.supplement->provenance == Provenance::kOwn);
 }
 
 std::vector<std::string> kernel_names(const Entry& entry) {
@@ -81,7 +92,7 @@ std::string encode_entry(const Entry& entry) {
     throw base::TooLarge("the binary is larger than an entry may be");
   }
   base::Writer writer;
-  writer.digest(entry.key.digest).number(entry.compiled_here ? 1 : 0);
+  writer.digest(entry.key.digest).number(static_cast<std::uint64_t>(entry.provenance));
   facts.write(writer);
   entry.binary.write(writer);
   entry.machine_code.write(writer);
@@ -94,7 +105,7 @@ Entry decode_entry(const base::SharedText& bytes, const base::Digest& key) {
   Entry entry;
   entry.key.digest = reader.digest();
   if (entry.key.digest != key) throw base::FormatError("it is the entry of another key");
-  entry.compiled_here = reader.number() != 0;
+  entry.provenance = reader.choice(Provenance::kTrusted);
   const base::Packed facts = base::Packed::read(reader, kMaxEntrySize);
   entry.binary = base::Packed::read(reader, kMaxEntrySize - facts.size(), bytes);
   entry.machine_code =

@@ -22,14 +22,14 @@ struct Entry {
   std::string device_name;
   base::Time created;
   base::Duration compile_time{};
-  /// A host signs only its own work. False once it has come from a remote or a bundle, and for a
-  /// link of code that came with no trusted signature.
-  bool compiled_here = true;
+  Provenance provenance = Provenance::kOwn;
   /// The signature that it came with, if any, so that it can be passed on.
   std::string signature;
 
   cl::Answer log;
-  cl::Answer options;       ///< As the driver repeats them, which may be tidied.
+  /// For each -I of the build, its folder if the log names that, and else nothing.
+  std::vector<std::string> folders_in_log;
+  cl::Answer options;       ///< As the driver repeats them, in the form of answers.hpp.
   cl::Answer kernel_names;  ///< Some drivers answer for objects too.
   cl_program_binary_type binary_type = CL_PROGRAM_BINARY_TYPE_NONE;
   std::vector<cl::KernelFacts> kernels;  ///< Of an executable.
@@ -42,11 +42,16 @@ struct Entry {
 
 using EntryPtr = std::shared_ptr<const Entry>;
 
+/// Whether this host may sign the entry or its supplement.
+bool has_own_work(const Entry& entry);
+
 std::vector<std::string> kernel_names(const Entry& entry);
 
 // These count the supplement in.
 const base::Packed& machine_code_of(const Entry& entry);
 const std::vector<cl::KernelFacts>& kernels_of(const Entry& entry);
+/// What it has gained. Throws base::FormatError.
+cl::LaunchCode launch_code_of(const Entry& entry);
 
 void write_kernels(base::Writer& writer, const std::vector<cl::KernelFacts>& kernels);
 /// `owner` holds the reader's bytes.

@@ -32,8 +32,8 @@ struct Order {
   };
 
   std::vector<Program> programs;
-  bool compiled_here = true;  ///< These two are as in Entry.
-  std::string signature;
+  bool compiled_here = true;  ///< False once it has come from a remote or a bundle.
+  std::string signature;      ///< As in Entry.
 
   /// It follows from the first program, so it can be looked up together with that one's entry.
   [[nodiscard]] base::Digest id() const;

@@ -9,7 +9,7 @@ std::string encode_capture(const PendingCapture& capture) {
   writer.number(capture.input_binaries.size());
   for (const std::string& binary : capture.input_binaries) writer.text(binary);
   write_symlinks(writer, capture.symlinks);
-  writer.text(capture.folder.string());
+  writer.text(capture.folder.string()).text(capture.salt);
   return writer.take();
 }
 
@@ -22,8 +22,9 @@ PendingCapture decode_capture(std::string_view payload, const base::Digest& key)
   for (std::size_t left = reader.count(); left > 0; --left) {
     capture.input_binaries.emplace_back(reader.text());
   }
-  if (!reader.at_end()) capture.symlinks = read_symlinks(reader);
-  if (!reader.at_end()) capture.folder = reader.text();
+  capture.symlinks = read_symlinks(reader);
+  capture.folder = reader.text();
+  capture.salt = reader.text();
   return capture;
 }
 
@@ -39,12 +40,15 @@ PendingMachineCode decode_machine_code_task(std::string_view payload) {
 }
 
 std::string encode_launch_code_task(const PendingLaunchCode& pending) {
-  return base::Writer().text(pending.folder.string()).digest(pending.key).take();
+  base::Writer writer;
+  writer.text(pending.folder.string()).digest(pending.key).optional_text(pending.options);
+  key::write_float_modes(writer, pending.float_modes);
+  return writer.take();
 }
 
-PendingLaunchCode decode_launch_code_task(std::string_view payload, const base::Digest& task_key) {
+PendingLaunchCode decode_launch_code_task(std::string_view payload) {
   base::Reader reader(payload);
-  return {reader.text(), reader.at_end() ? task_key : reader.digest()};
+  return {reader.text(), reader.digest(), reader.optional_text(), key::read_float_modes(reader)};
 }
 
 }  // namespace clkiln::store

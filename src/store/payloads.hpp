@@ -19,11 +19,12 @@ struct PendingCapture {
   Entry entry;                              ///< With all but the binary.
   Symlinks symlinks;
   base::Path folder;  ///< The program's, in the driver's cache. Empty if it is not known.
+  std::string salt;   ///< Of a compile whose inputs were those of the key.
 };
 
 /// It holds no source: the entry's binary is the input.
 struct PendingMachineCode {
-  std::string platform_name;  ///< Part of the format, though no worker needs it.
+  std::string platform_name;  ///< As in PendingCapture.
   base::Digest device{};      ///< Its fingerprint.
   std::optional<std::string> options;
 };
@@ -32,6 +33,8 @@ struct PendingMachineCode {
 struct PendingLaunchCode {
   base::Path folder;   ///< The program's, in the driver's cache. Empty if it is not known.
   base::Digest key{};  ///< The entry's.
+  std::optional<std::string> options;
+  key::FloatModes float_modes;
 };
 
 // The decoders throw base::FormatError.
@@ -40,7 +43,6 @@ PendingCapture decode_capture(std::string_view payload, const base::Digest& key)
 std::string encode_machine_code_task(const PendingMachineCode& pending);
 PendingMachineCode decode_machine_code_task(std::string_view payload);
 std::string encode_launch_code_task(const PendingLaunchCode& pending);
-/// A payload that names no entry is for that of `task_key`.
-PendingLaunchCode decode_launch_code_task(std::string_view payload, const base::Digest& task_key);
+PendingLaunchCode decode_launch_code_task(std::string_view payload);
 
 }  // namespace clkiln::store

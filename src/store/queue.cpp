@@ -10,7 +10,7 @@
 namespace clkiln::store {
 namespace {
 
-constexpr base::Format kTaskFormat{"CLKILN-Q", 2};
+constexpr base::Format kTaskFormat{"CLKILN-Q", 3};
 constexpr std::array<std::string_view, 4> kTaskKindNames = {"capture", "machine-code", "upload",
                                                             "launch-code"};
 constexpr std::string_view kQueueFolder = "pending";
@@ -66,7 +66,7 @@ std::string encode_task(const Task& task) {
   writer.number(task.created.time_since_epoch().count());
   writer.number(task.due.time_since_epoch().count()).number(task.environment.size());
   for (const auto& [name, value] : task.environment) writer.text(name).text(value);
-  return base::seal({kTaskFormat.magic, task.version}, writer.text(task.payload).bytes());
+  return base::seal(kTaskFormat, writer.text(task.payload).bytes());
 }
 
 Task decode_task(std::string_view bytes) {
@@ -85,7 +85,7 @@ Task decode_task(std::string_view bytes) {
     task.environment[name] = reader.text();
   }
   task.payload = reader.text();
-  task.version = base::Reader(bytes.substr(kTaskFormat.magic.size())).number();
+  task.is_outdated = base::version_of(bytes) < kTaskFormat.version;
   return task;
 }
 

@@ -38,8 +38,9 @@ struct Task {
   base::Time due;  ///< Not to be started before this while the owner runs.
   /// The owner's variables that choose and steer a driver, and its settings. Never a secret.
   os::Environment environment;
-  std::string payload;        ///< See payloads.hpp.
-  std::uint64_t version = 1;  ///< Of the format: the earliest that has this payload.
+  std::string payload;  ///< See payloads.hpp.
+  /// An earlier release left it, for an entry that no build asks for now. Its payload is not read.
+  bool is_outdated = false;
 };
 
 std::string encode_task(const Task& task);

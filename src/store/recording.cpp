@@ -6,42 +6,28 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "key/key.hpp"
-#include "key/options.hpp"
 #include "os/file.hpp"
 #include "os/process.hpp"
 
 namespace clkiln::store {
 namespace {
 
-constexpr base::Format kRecordingFormat{"CLKILN-R", 2};
-constexpr std::size_t kLongestPath = 4096;
+constexpr base::Format kRecordingFormat{"CLKILN-R", key::kRecipeVersion};
 
-/// Whether the keyed options are made from the real ones, today or with some `base_dir`.
-bool options_agree(const key::Recipe& recipe) {
-  if (recipe.keyed_options == recipe.options) return true;
-  if (!recipe.keyed_options || !recipe.options || recipe.includes.paths_matter) return false;
-  if (recipe.keyed_options == key::without_include_paths(*recipe.options)) return true;
-  const auto first_change = std::ranges::mismatch(*recipe.options, *recipe.keyed_options).in1;
-  const auto operands = key::include_operands(*recipe.options);
-  const auto operand =
-      std::ranges::find(operands, static_cast<std::size_t>(first_change - recipe.options->begin()),
-                        &key::Word::begin);
-  if (operand == operands.end() || operand->text.size() > kLongestPath) return false;
-  for (base::Path folder = operand->text;; folder = base::parent_of(folder)) {
-    if (key::without_base_dir(*recipe.options, folder) == recipe.keyed_options) return true;
-    if (base::parent_of(folder) == folder) return false;
-  }
-}
-
-/// A key is made from what a recipe states. `Includes::digest` needs files, so a worker checks it.
-void check_statements(const key::Recipe& recipe) {
-  if (!options_agree(recipe)) throw base::FormatError("its options are not those of its key");
+/// A key is made from what a recipe states, so this takes none of that on trust, and an earlier
+/// release may have chosen otherwise. `Includes::digest` needs files, so a worker checks it.
+void check_statements(key::Recipe& recipe) {
+  key::choose_what_is_keyed(recipe);
   for (const key::Lookup& lookup : recipe.includes.lookups) {
     if (lookup.digest && lookup.digest != base::digest_of(lookup.content)) {
       throw base::FormatError(base::concat("header ", lookup.path, " does not match its digest"));
     }
   }
-  for (const key::RecipePtr& input : recipe.inputs) check_statements(*input);
+  for (key::RecipePtr& input : recipe.inputs) {
+    const auto checked = std::make_shared<key::Recipe>(*input);
+    check_statements(*checked);
+    input = checked;
+  }
 }
 
 }  // namespace
@@ -57,8 +43,7 @@ std::string encode_recording(const Recording& recording) {
   }
   base::Writer body;
   base::Packed(content.bytes(), base::Packed::Aim::kSize).write(body);
-  return base::seal({kRecordingFormat.magic, key::format_version_of(recording.recipe)},
-                    body.bytes());
+  return base::seal(kRecordingFormat, body.bytes());
 }
 
 Recording decode_recording(std::string_view bytes, const base::Digest& id) {
@@ -69,7 +54,7 @@ Recording decode_recording(std::string_view bytes, const base::Digest& id) {
   recording.application = content.text();
   recording.name = content.text();
   recording.compile_time = content.duration();
-  recording.recipe = key::read_recipe(content);
+  recording.recipe = key::read_recipe(content, base::version_of(bytes));
   recording.symlinks = read_symlinks(content);
   if (!body.at_end() || !content.at_end()) throw base::FormatError("it has bytes to spare");
   if (key::fingerprint_of(recording.recipe) != id)

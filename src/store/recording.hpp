@@ -22,8 +22,8 @@ struct Recording {
 
 /// Throws base::TooLarge past store::kMaxEntrySize.
 std::string encode_recording(const Recording& recording);
-/// Throws base::FormatError for damage, for the recording of another id, and for a recipe whose
-/// key would not stand for what gets compiled.
+/// Throws base::FormatError for damage, for the recording of another id, and for a header that
+/// is not the one that its key would stand for.
 Recording decode_recording(std::string_view bytes, const base::Digest& id);
 
 /// If the `record` setting is on, keeps a resolved recipe that was built, or marks its recording as

@@ -5,11 +5,12 @@
 namespace clkiln::store {
 namespace {
 
-constexpr base::Format kSupplementFormat{"CLKILN-S", 1};
+constexpr base::Format kSupplementFormat{"CLKILN-S", 2};
+constexpr std::uint64_t kSupplementIdVersion = 1;
 
 base::Writer start_of_id(const base::Digest& key) {
   base::Writer writer;
-  writer.raw(kSupplementFormat.magic).number(kSupplementFormat.version).digest(key);
+  writer.raw(kSupplementFormat.magic).number(kSupplementIdVersion).digest(key);
   return writer;
 }
 
@@ -32,7 +33,7 @@ std::string encode_supplement(const Supplement& supplement) {
     throw base::TooLarge("the code is larger than an entry may be");
   base::Writer writer;
   writer.digest(supplement.key).number(supplement.entry_created.time_since_epoch().count());
-  writer.number(supplement.compiled_here ? 1 : 0).text(supplement.signature);
+  writer.number(static_cast<std::uint64_t>(supplement.provenance)).text(supplement.signature);
   supplement.machine_code.write(writer);
   supplement.launch_code.write(writer);
   write_kernels(writer, supplement.kernels);
@@ -42,8 +43,8 @@ std::string encode_supplement(const Supplement& supplement) {
 
 Supplement decode_supplement(const base::SharedText& bytes) {
   base::Reader reader(base::unseal(kSupplementFormat, bytes));
-  Supplement supplement{reader.digest(), base::Time(reader.duration()), reader.number() != 0,
-                        std::string(reader.text())};
+  Supplement supplement{reader.digest(), base::Time(reader.duration()),
+                        reader.choice(Provenance::kTrusted), std::string(reader.text())};
   supplement.machine_code = base::Packed::read(reader, kMaxEntrySize, bytes);
   supplement.launch_code =
       base::Packed::read(reader, kMaxEntrySize - supplement.machine_code.size(), bytes);
@@ -71,11 +72,10 @@ cl::LaunchCode unpack_launch_code(const base::Packed& packed) {
 }
 
 bool is_full(const cl::LaunchCode& code) {
-  constexpr std::size_t kMostFiles = 256;
   constexpr std::size_t kMostBytes = std::size_t{16} << 20;
   std::size_t bytes = 0;
   for (const auto& [name, content] : code) bytes += content.size();
-  return code.size() >= kMostFiles || bytes >= kMostBytes;
+  return code.size() >= kMostLaunchFiles || bytes >= kMostBytes;
 }
 
 }  // namespace clkiln::store

@@ -11,14 +11,15 @@
 #include "base/time.hpp"
 #include "cl/program.hpp"
 #include "cl/program_folder.hpp"
+#include "store/provenance.hpp"
 
 namespace clkiln::store {
 
 struct Supplement {
   base::Digest key{};
-  base::Time entry_created;   ///< It serves no other entry of the key.
-  bool compiled_here = true;  ///< These two are as in Entry.
-  std::string signature;
+  base::Time entry_created;  ///< It serves no other entry of the key.
+  Provenance provenance = Provenance::kOwn;
+  std::string signature;  ///< As in Entry.
 
   base::Packed machine_code;
   base::Packed launch_code;
@@ -46,6 +47,7 @@ Supplement decode_supplement(const base::SharedText& bytes);
 base::Packed pack_launch_code(const cl::LaunchCode& code);
 /// Throws base::FormatError.
 cl::LaunchCode unpack_launch_code(const base::Packed& packed);
+inline constexpr std::size_t kMostLaunchFiles = 256;
 /// Whether a supplement that holds this takes no more. Every hit unpacks all of it.
 bool is_full(const cl::LaunchCode& code);
 

@@ -232,6 +232,27 @@ def test_link_is_signed_only_if_its_fetched_inputs_were_checked(
     assert line.count(": miss ") == links_for_the_reader, line
 
 
+@pytest.mark.parametrize("way", ["remote", "bundle"])
+def test_code_that_came_from_a_stranger_stays_untrusted_when_the_settings_change(fleet, box, way):
+    def link(machine, files, **how):
+        machine.write("a.cl", "kernel void a(global uint* x) { x[0] = 1; }")
+        machine.write("b.cl", "kernel void b(global uint* x) { x[0] = 2; }")
+        return machine.probe(f"link={files}", **how).compiles
+
+    other, host = stranger(fleet), fleet.machine()
+    link(other, "a.cl")
+    lax = {"CLKILN_TRUST_REMOTE": 1}
+    if way == "bundle":
+        other.clkiln("export", box.work / "bundle")
+        host.clkiln("import", box.work / "bundle", env=lax)
+    assert link(host, "a.cl", env=lax) == 0
+
+    host.env["CLKILN_SIGNING_KEY"] = fleet.key
+    assert link(host, "a.cl,b.cl") == 2
+    assert "1 item is left out" in host.clkiln("push").stderr
+    assert link(fleet.reader(), "a.cl,b.cl") == 2  # Only the host's own object serves it.
+
+
 def test_recordings_travel_only_when_asked_for_and_keep_their_signature(offline, box):
     def carried(source, reader, *flags, status=0):
         source.clkiln("export", *flags, box.work / "bundle")

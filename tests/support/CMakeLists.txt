@@ -8,6 +8,7 @@ include_directories("${PROJECT_SOURCE_DIR}/tests")
 link_libraries(clkiln_dep_opencl Threads::Threads)
 
 add_library(compile_counter MODULE compile_counter.cpp)
+add_library(meddler MODULE meddler.cpp)
 
 file(GLOB sources CONFIGURE_DEPENDS fake_driver/*.cpp)
 add_library(fake_driver_code OBJECT ${sources})
@@ -65,7 +66,7 @@ target_compile_options(tracer PRIVATE -O2) # For its dlopen.
 file(COPY "${OpenCL_INCLUDE_DIR}/CL" DESTINATION "${CLKILN_SUPPORT_DIR}" PATTERN *.hpp EXCLUDE)
 
 add_custom_target(support)
-foreach(target compile_counter fault_injector fake_driver fake_driver_rebuilt features probe
+foreach(target compile_counter meddler fault_injector fake_driver fake_driver_rebuilt features probe
         library_job save_binaries simulated_gpu tracer bare_driver driver_table)
   clkiln_link_runtime_statically(${target})
   add_dependencies(support ${target})

@@ -4,6 +4,7 @@
 #include <CL/cl_ext.h>
 #include <gmock/gmock.h>
 
+#include "engine/driver.hpp"
 #include "os/module.hpp"
 #include "unit/scratch.hpp"
 
@@ -52,7 +53,8 @@ class Steps : public InScratchFolder {
   }
 
   Targets compiled_and_captured(const BuildRequest& request) {
-    return capture(cl, store(), request, compile_all(cl, request), targets_of(request));
+    const Targets targets = targets_of(request);
+    return capture(cl, store(), request, compile_all(cl, store(), request, targets), targets);
   }
 
   store::Store& store() { return engine->store(); }
@@ -91,10 +93,11 @@ TEST_F(Steps, OnlyMissingKeysAreLeased) {
 
 TEST_F(Steps, EachDeviceLoadsTheEntryOfItsOwnModel) {
   const BuildRequest request = request_for({2, 0, 1});
-  const std::vector<store::EntryPtr> entries = entries_of(request, compiled_and_captured(request));
+  const Targets targets = compiled_and_captured(request);
+  const std::vector<store::EntryPtr> entries = entries_of(request, targets);
   EXPECT_EQ(entries[0]->device_name, "B");
   EXPECT_EQ(entries[1], entries[2]);
-  EXPECT_EQ(load(cl, store(), request, entries).status, CL_SUCCESS);
+  EXPECT_EQ(load(cl, store(), request, targets).status, CL_SUCCESS);
 }
 
 TEST_F(Steps, OnlyWhatIsMissingIsCompiledApart) {
@@ -128,10 +131,7 @@ TEST_F(Steps, AnEntryThatThePolicyRejectsIsNotStored) {
 TEST_F(Steps, CodeFromAnUntrustedInputIsNotThisHostsOwn) {
   BuildRequest request = request_for({0});
   request.has_untrusted_input = true;
-  EXPECT_TRUE(is_untrusted(*compiled_and_captured(request)[0].found.entry, engine->settings()));
-  const store::Entry signed_elsewhere{.compiled_here = false, .signature = "checked"};
-  EXPECT_FALSE(is_untrusted(signed_elsewhere, {}));
-  EXPECT_TRUE(is_untrusted(signed_elsewhere, {.trust_remote = true}));
+  EXPECT_TRUE(is_untrusted(*compiled_and_captured(request)[0].found.entry));
 }
 
 TEST_F(Steps, AKeyWhoseEntryIsRefusedTwiceIsGivenUp) {
@@ -146,7 +146,7 @@ TEST_F(Steps, AKeyWhoseEntryIsRefusedTwiceIsGivenUp) {
 TEST_F(Steps, ThePathCompilesOnceAndLoadsOnlyIfThePolicySaysSo) {
   BuildRequest request = request_for({0});
   EXPECT_TRUE(engine->run(request, targets_of(request)).targets[0].compiled);
-  request.policy.compile = [](const key::Recipe&) -> cl::Built { throw base::Error("compiled"); };
+  request.policy.compile = [](const auto&...) -> cl::Built { throw base::Error("compiled"); };
   EXPECT_TRUE(engine->run(request, targets_of(request)).built.program);
   request.policy.loads = false;
   const PathEnd end = engine->run(request, targets_of(request));
@@ -156,7 +156,10 @@ TEST_F(Steps, ThePathCompilesOnceAndLoadsOnlyIfThePolicySaysSo) {
 
 TEST_F(Steps, AFaultOfTheCacheIsABypassOfItsOwnKind) {
   BuildRequest request = request_for({0});
-  request.policy.headers_unchanged = [](const key::Recipe&) -> bool { throw std::bad_alloc(); };
+  request.policy.compile = [&](const key::Recipe& recipe, const std::string& salt) {
+    if (!salt.empty()) throw std::bad_alloc();
+    return compile(cl, context.get(), request.devices, recipe);
+  };
   EXPECT_EQ(engine->build(request).built.status, CL_SUCCESS);
   EXPECT_THAT(store::Journal(store().folder).totals().bypassed,
               testing::ElementsAre(testing::Pair("internal-error", 1)));

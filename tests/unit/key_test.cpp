@@ -44,15 +44,12 @@ class Keys : public InScratchFolder {
 };
 
 // A change here makes every stored entry a miss.
-TEST_F(Keys, AreTheSameInEveryRelease) {
+TEST_F(Keys, StayTheSameWhileTheirVersionDoes) {
   write("inc/a.h", "#define A 1\n");
-  Recipe recipe = source("#include \"a.h\"\nkernel void k() {}\n", "-I inc -DB=2");
-  EXPECT_EQ(key(recipe), "a2716a54911be4123791a933548e0ca2c29300019319a57114049427bd720757");
+  const Recipe recipe = source("#include \"a.h\"\nkernel void k() {}\n", "-I inc -DB=2");
+  EXPECT_EQ(key(recipe), "54466ff2b6d2587afefafe58ad5198a1e66c57e1e04bbbc2113a0e5d9c0980c1");
   EXPECT_EQ(key(source("#include NAME\n", "-I inc -DNAME=<a.h>")),
-            "34bf9158383f056204b2c563199bc63f55cb9f2d4532c6c282559ad5189e1ec6");
-  resolve(recipe, settings);
-  EXPECT_EQ(base::to_hex(key_of(*as_released(recipe, settings), device).digest),
-            "96df122aea5bc5075e49c94111b5b204b5aac7af6dfc280557dc7a45b71bf5e0");
+            "4c154412ff6db5718793ff263d4fae2c22a558ecf6ec68719a929ce12b423f45");
 }
 
 TEST_F(Keys, DifferForEveryPartOfARecipe) {
@@ -209,12 +206,16 @@ TEST_F(Keys, DoNotExistWhereADriversVariableAddsIncludes) {
   EXPECT_EQ(key(source("x")), "driver-environment");
 }
 
-TEST_F(Keys, DoNotExistForHasIncludeWhereTheDriversCacheOverlooksIt) {
-  write("a.h", "#if __has_include(\"b.h\")\n#endif");
-  EXPECT_EQ(key(source("#include <a.h>")).size(), 64);
-  device.quirks = &cl::quirks_of("NVIDIA CUDA");
-  EXPECT_EQ(key(source("#include <a.h>")), "stale-driver-cache");
-  EXPECT_EQ(key(source("#include <b.h>")).size(), 64);
+TEST_F(Keys, DifferForEachFloatingPointModeOfTheThread) {
+  using enum os::FloatMode::Rounding;
+  std::set<std::string> keys = {key(source("x"))};
+  for (const os::FloatMode& mode :
+       {os::FloatMode{kUpward}, {kDownward}, {kTowardZero}, {kToNearest, true, true}}) {
+    const os::FloatModeScope scope(mode);
+    EXPECT_EQ(os::FloatMode::current(), mode);
+    EXPECT_TRUE(keys.insert(key(source("x"))).second);
+  }
+  EXPECT_EQ(os::FloatMode::current(), os::FloatMode());
 }
 
 TEST(Options, GiveEveryReadingOfAQuotedFolder) {

@@ -3,8 +3,7 @@
 #include "cl/folder_binary.hpp"
 #include "os/module.hpp"
 #include "os/placeholder.hpp"
-#include "store/payloads.hpp"
-#include "store/queue.hpp"
+#include "store/entry.hpp"
 #include "unit/scratch.hpp"
 
 namespace clkiln::cl {
@@ -36,7 +35,7 @@ TEST(FolderBinaries, FilesComeAndGoAndTheRestStays) {
   EXPECT_EQ(opened.bytes(), binary);
   EXPECT_THAT(opened.names(), ElementsAre("k/0-0-0/k.so", "program.bc"));
   const LaunchCode code{{"k/8-1-1/k.so", "code"}};
-  opened.remove({generic_code_name("k")});
+  opened.remove({launch_code_name("k", kGenericShape)});
   opened.add(code);
   EXPECT_EQ(opened.bytes(), archive_of(archived("/k/8-1-1/k.so", "code")));
 }
@@ -85,19 +84,6 @@ TEST(Formats, ASupplementOfVersionOneOpensAndKeepsItsName) {
   EXPECT_EQ(supplement.kernels.at(0).name, "scale");
   EXPECT_EQ(base::to_hex(store::supplement_id(supplement.key, supplement.entry_created)),
             "c591d775d80336e5181f0b092d8928b2a840aa5e6120b88529cf78ac20f27ed7");
-}
-
-TEST(Formats, TasksOfVersionOneThatNameAFolderOpen) {
-  const store::Task task = store::decode_task(read_sample("v1.launch-code"));
-  EXPECT_EQ(task.id.kind, store::TaskKind::kLaunchCode);
-  const auto pending = store::decode_launch_code_task(task.payload, task.id.key);
-  EXPECT_EQ(pending.folder, "/var/cache/pocl/AB/CD");
-  EXPECT_EQ(pending.key, task.id.key);
-  const store::Task apart = store::decode_task(read_sample("v1.launch-code-with-key"));
-  EXPECT_NE(apart.id.key, task.id.key);
-  EXPECT_EQ(store::decode_launch_code_task(apart.payload, apart.id.key).key, task.id.key);
-  const store::Task capture = store::decode_task(read_sample("v1.capture-with-folder"));
-  EXPECT_EQ(store::decode_capture(capture.payload, capture.id.key).folder, "/var/cache/pocl/AB/CD");
 }
 
 }  // namespace

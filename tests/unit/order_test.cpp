@@ -23,7 +23,7 @@ TEST(Formats, AnOrderOfVersionOneOpens) {
   ASSERT_EQ(order.programs.size(), 4U);
   EXPECT_TRUE(order.compiled_here);
   EXPECT_EQ(order.programs[3].fields.at(1).name, "namespace");
-  EXPECT_EQ(order.programs[3].recording, order.programs[3].key_on({}));
+  EXPECT_EQ(order.programs[3].recording, key::recipe_fingerprint(order.programs[3].fields));
 }
 
 TEST(Order, OneThatIsCutShortOrMisnamedOrOutOfBoundsIsRefused) {

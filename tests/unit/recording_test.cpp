@@ -7,6 +7,7 @@
 #include "helper/header_copy.hpp"
 #include "helper/sandbox.hpp"
 #include "key/key.hpp"
+#include "key/options.hpp"
 #include "unit/scratch.hpp"
 
 namespace clkiln::helper {
@@ -26,21 +27,21 @@ TEST(Formats, ARecordingOfVersionOneOpens) {
 
   const os::ScratchFolder scratch(testing::TempDir());
   const std::string before = os::working_folder();
-  EXPECT_NO_THROW(
-      Sandbox(recording.recipe, client::Origin::kRecording, recording.symlinks, scratch.path()));
+  const key::Recipe recipe = as_scanned_today(recording.recipe, recording.symlinks,
+                                              {.quirks = &cl::quirks_of("")}, scratch.path());
+  EXPECT_NO_THROW(Sandbox(recipe, client::Origin::kRecording, recording.symlinks, scratch.path()));
   os::set_working_folder(before);
 }
 
-TEST(Formats, ARecordingOfVersionTwoOpensAndOnlyAMarkerNeedsIt) {
+TEST(Formats, RecordingsOfVersionsTwoAndThreeOpen) {
   const auto id =
       base::digest_from_hex("6b31f24a331c0323ba13beeb83547900079cce51d8475e41dacdcf84cfbc7260");
-  store::Recording recording = store::decode_recording(read_sample("v2.recording"), id.value());
-  EXPECT_TRUE(recording.recipe.ignores_marker);
-  EXPECT_NO_THROW(base::unseal({"CLKILN-R", 2}, store::encode_recording(recording)));
-  EXPECT_THROW(base::unseal({"CLKILN-R", 1}, store::encode_recording(recording)),
-               base::FormatError);
-  recording.recipe.ignores_marker = false;
-  EXPECT_NO_THROW(base::unseal({"CLKILN-R", 1}, store::encode_recording(recording)));
+  key::Recipe recipe = store::decode_recording(read_sample("v2.recording"), id.value()).recipe;
+  EXPECT_TRUE(recipe.ignores_marker);
+  recipe.float_modes.at_build.rounding = os::FloatMode::Rounding::kUpward;
+  EXPECT_EQ(store::decode_recording(read_sample("v3.recording"), key::fingerprint_of(recipe))
+                .recipe.float_modes,
+            recipe.float_modes);
 }
 
 /// A true recording, whose header has gone, for each test to falsify.
@@ -51,7 +52,6 @@ class FalseRecording : public InScratchFolder {
     write("include/h.h", "#define A 1\n");
     settings::Settings settings;
     settings.record = true;
-    settings.base_dir = path("");
     recipe.text = "#include \"h.h\"\n";
     recipe.options = "-DB=1 -I " + path("include");
     key::resolve(recipe, settings);
@@ -81,11 +81,14 @@ TEST_F(FalseRecording, WithOtherContentThanItsDigestSaysIsRefused) {
   EXPECT_THROW(replay(), Unreproducible);
 }
 
-TEST_F(FalseRecording, WithOtherOptionsThanItsKeyHasIsRefused) {
+TEST_F(FalseRecording, WithOtherOptionsThanItsKeyHasIsKeyedByThoseThatAreCompiled) {
   const std::string own = recipe.options.value();
+  const base::Digest id = key::fingerprint_of(recipe);
   for (const std::string& options : {own + " -DC", "-DB=2" + own.substr(5), std::string()}) {
     recipe.options = options;
-    EXPECT_THROW(replay(), base::FormatError) << options;
+    const key::Recipe read = store::decode_recording(store::encode_recording({recipe}), id).recipe;
+    EXPECT_EQ(read.keyed_options, key::without_include_paths(options));
+    EXPECT_NE(key::fingerprint_of(read), id) << options;
   }
 }
 

@@ -224,12 +224,10 @@ TEST_F(Signatures, CoverTheKindTheKeyAndEveryByteEvenUnderAGoodChecksum) {
     EXPECT_EQ(reason_against(trust, parcel), store::MissReason::kAltered);
 }
 
-TEST_F(Signatures, AFetchedEntryKeepsItsFirstOneAlsoAfterMachineCodeIsAdded) {
+TEST_F(Signatures, AFetchedEntryKeepsItsFirstOne) {
   const Parcel first = signing(key_).pack(entry_);
   store::Entry fetched = store::decode_entry(store::encode_entry(unpack_entry(first)), first.key);
   const Trust middle = signing(SigningKey::generate());
-  EXPECT_EQ(encode_parcel(middle.pack(fetched)), encode_parcel(first));
-  fetched.machine_code = base::Packed("machine code");
   EXPECT_EQ(encode_parcel(middle.pack(fetched)), encode_parcel(first));
   fetched.binary = base::Packed("another binary");
   EXPECT_FALSE(middle.may_send(middle.pack(fetched)));
@@ -269,7 +267,8 @@ TEST_F(Signatures, KeysAParcelABundleAndANoteOfVersionOneOpen) {
   EXPECT_EQ(SigningKey::parse(read_sample("v1.key")).public_text(), read_sample("v1.key.pub"));
   const Parcel entry = trust.open(read_sample("v1.parcel"), std::nullopt);
   EXPECT_EQ(unpack_entry(entry).binary.unpack(), "binary");
-  EXPECT_EQ(trust.pack(unpack_entry(entry)).signature, entry.signature);
+  EXPECT_EQ(unpack_entry(entry).signature, entry.signature);
+  EXPECT_TRUE(key::is_outdated(unpack_entry(entry).key));
 
   write("bundle", read_sample("v1.bundle"));
   BundleReader bundle(os::File::open(path("bundle"), os::File::Access::kRead));

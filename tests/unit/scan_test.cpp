@@ -70,15 +70,6 @@ TEST_F(Scan, PassesOverAPathInACommentAndAnEmbeddedHeaderThatNothingIncludes) {
   EXPECT_EQ(looked_at({.text = "int i;", .headers = {{"unused.h", "#include <no>"}}}), "");
 }
 
-TEST_F(Scan, KeepsTheLiteralKeyWhereAHeaderIsReadOnceThroughTwoFolders) {
-  write("a/h.h", "#pragma once\n#include \"x.h\"");
-  write("a/x.h", "");
-  write("b/x.h", "#ifndef X\n#include \"y.h\"\n#endif");
-  std::filesystem::create_hard_link(path("a/h.h"), path("b/h.h"));
-  const Recipe recipe{.text = "#include \"a/h.h\"\n#include \"b/h.h\"", .options = "-I."};
-  EXPECT_EQ(scan_includes(recipe, false).digest, scan_literally(recipe, false).digest);
-}
-
 TEST_F(Scan, SeesAHeaderThatIsRewrittenInPlaceWithItsSizeAndTime) {
   const Recipe recipe{.text = "#include <a.h>"};
   write("a.h", "#include <one>");

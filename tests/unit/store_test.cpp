@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "os/system.hpp"
+#include "store/answers.hpp"
 #include "store/disk.hpp"
 #include "store/journal.hpp"
 #include "store/lru.hpp"
@@ -30,30 +31,53 @@ TEST(Formats, AnEntryOfVersionOneOpens) {
   EXPECT_EQ(entry.machine_code.unpack(), "machine code");
 }
 
-TEST(Formats, APendingCaptureOfVersionOneOpens) {
-  const Task task = decode_task(read_sample("v1.capture"));
+TEST(Formats, AnEntryOfVersionTwoOpensWithItsProvenance) {
+  const Entry entry = decode_entry(read_sample("v2.entry"), numbered_key(1));
+  EXPECT_EQ(entry.provenance, Provenance::kTrusted);
+  const key::Recipe hit{.options = "-I /other -DA=1"};
+  EXPECT_EQ(options_for(entry, hit).text(), "-I /other -DA=1");
+  EXPECT_EQ(log_for(entry, hit).text(), "/other/a.h: warning");
+  EXPECT_EQ(decode_supplement(read_sample("v2.supplement")).provenance, Provenance::kTrusted);
+}
+
+TEST(Formats, TasksOfEarlierVersionsOpenAndAreOutdated) {
+  for (const char* name : {"v1.capture", "v1.capture-with-folder", "v1.machine-code", "v1.upload",
+                           "v1.launch-code", "v1.launch-code-with-key", "v2.capture"}) {
+    EXPECT_TRUE(decode_task(read_sample(name)).is_outdated) << name;
+  }
+  EXPECT_EQ(decode_task(read_sample("v1.upload")).environment.at("CLKILN_REMOTE"),
+            "redis://***@cache.example");
+}
+
+TEST(Formats, TasksOfVersionThreeOpen) {
+  const Task task = decode_task(read_sample("v3.capture"));
+  EXPECT_FALSE(task.is_outdated);
   EXPECT_EQ(task.environment.at("POCL_CACHE_DIR"), "/var/cache/pocl");
-  const store::PendingCapture capture = store::decode_capture(task.payload, task.id.key);
+  const PendingCapture capture = decode_capture(task.payload, task.id.key);
   EXPECT_EQ(capture.recipe.text, "kernel void scale(global int* x) {}");
-  EXPECT_EQ(capture.recipe.options, "-DA=1");
   EXPECT_EQ(capture.entry.kernels.at(0).name, "scale");
+  EXPECT_EQ(capture.folder, "/var/cache/pocl/AB/CD");
+  EXPECT_EQ(capture.salt, "-D__CLKILN_SALT_0123456789abcdef");
+
+  const auto code = decode_launch_code_task(decode_task(read_sample("v3.launch-code")).payload);
+  EXPECT_EQ(code.key, task.id.key);
+  EXPECT_EQ(code.float_modes.at_build.rounding, os::FloatMode::Rounding::kUpward);
+  EXPECT_EQ(decode_machine_code_task(decode_task(read_sample("v3.machine-code")).payload).options,
+            "-DA=1");
 }
 
-TEST(Formats, APendingCaptureOfVersionTwoOpens) {
-  const Task task = decode_task(read_sample("v2.capture"));
-  EXPECT_TRUE(store::decode_capture(task.payload, task.id.key).recipe.ignores_marker);
-  EXPECT_EQ(encode_task(task), read_sample("v2.capture"));
-}
-
-TEST(Formats, AnUploadAndAMachineCodeTaskOfVersionOneOpen) {
-  const Task upload = decode_task(read_sample("v1.upload"));
-  EXPECT_EQ(upload.id.kind, TaskKind::kUpload);
-  EXPECT_EQ(upload.environment.at("CLKILN_REMOTE"), "redis://***@cache.example");
-  const Task task = decode_task(read_sample("v1.machine-code"));
-  const store::PendingMachineCode pending = store::decode_machine_code_task(task.payload);
-  EXPECT_EQ(task.id.kind, TaskKind::kMachineCode);
-  EXPECT_EQ(pending.platform_name, "NVIDIA CUDA");
-  EXPECT_EQ(pending.options, "-DA=1");
+TEST(Answers, HoldNoWordOfTheOptionsAndAreGivenInThoseOfTheHit) {
+  const auto answer_for = [](const std::string& drivers_answer) {
+    Entry entry{.options = {CL_SUCCESS, drivers_answer + '\0'}};
+    generalize_answers(entry, "-I \"/one/a b\"  -DDATA=/one -g", "-DSECRET ");
+    EXPECT_THAT(entry.options.bytes, testing::Not(testing::ContainsRegex("one|SECRET")));
+    const key::Recipe hit{.options = "-I \"/two/c d\"  -DDATA=/one -g",
+                          .driver_options = "-DSECRET "};
+    return options_for(entry, hit).text();
+  };
+  EXPECT_EQ(answer_for("-I \"/one/a b\" -DDATA=/one -debug -DSECRET"),
+            "-I \"/two/c d\" -DDATA=/one -debug -DSECRET");
+  EXPECT_EQ(answer_for("-I/one/a b"), "-I \"/two/c d\"  -DDATA=/one -g");
 }
 
 TEST(Formats, NoDamageToAnEntryGoesUnseen) {

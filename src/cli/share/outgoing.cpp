@@ -27,14 +27,16 @@ base::Time earliest_use(const Invocation& invocation) {
   }
 }
 
-/// An entry's supplement follows it. None if it has been evicted. Throws base::FormatError.
+/// An entry's supplement follows it. None if it has been evicted, or is outdated: that one serves
+/// no build, and may be wrong. Throws base::FormatError.
 std::vector<remote::Parcel> pack_item(const store::Disk& disk, const remote::Trust& trust,
                                       const store::Stored& item) {
   std::vector<remote::Parcel> parcels;
   if (item.item == store::Item::kEntry) {
     const store::EntryPtr entry = disk.read_entry(item.key, store::Disk::Use::kNo);
-    if (entry) parcels.push_back(trust.pack(*entry));
-    if (entry && entry->supplement) parcels.push_back(trust.pack(*entry->supplement));
+    if (!entry || key::is_outdated(entry->key)) return parcels;
+    parcels.push_back(trust.pack(*entry));
+    if (entry->supplement) parcels.push_back(trust.pack(*entry->supplement));
   } else if (item.item == store::Item::kOrder) {
     if (const auto order = store::read_order(disk, item.key, store::Disk::Use::kNo))
       parcels.push_back(remote::pack_order(trust, *order));

@@ -24,7 +24,7 @@ store::Stored entry_starting_with(const store::Disk& disk, const std::string& st
 
 Json details_json(const store::Stored& stored, const store::Entry& entry) {
   Json json = entry_json(stored, entry);
-  json["compiled_here"] = entry.compiled_here;
+  json["compiled_here"] = entry.provenance == store::Provenance::kOwn;
   json["binary_bytes"] = entry.binary.size();
   json["machine_code_bytes"] = machine_code_of(entry).size();
   json["added_launch_code_bytes"] = entry.supplement ? entry.supplement->launch_code.size() : 0;
@@ -53,8 +53,9 @@ std::string details_text(const store::Stored& stored, const store::Entry& entry)
       {"Kernels", entry.kernels.empty() ? "none" : base::join(kernel_names(entry), ", ")},
       {"Size", base::concat(rounded_size(stored.size), " on disk, for ", code)},
       {"Compiled",
-       base::concat(ago(entry.created), entry.compiled_here ? "" : " on another machine", ", in ",
-                    settings::rounded_duration(entry.compile_time))},
+       base::concat(ago(entry.created),
+                    entry.provenance == store::Provenance::kOwn ? "" : " on another machine",
+                    ", in ", settings::rounded_duration(entry.compile_time))},
       {"Last used", ago(stored.last_used)},
   });
 

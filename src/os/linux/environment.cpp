@@ -1,4 +1,7 @@
 #include "base/bytes.hpp"
+#include "base/once.hpp"
+#include "base/text.hpp"
+#include "os/file.hpp"
 #include "os/host.hpp"
 
 #include <pthread.h>
@@ -19,7 +22,25 @@ base::Path xdg_folder(const char* variable, const char* in_home) {
   return home_folder().is_absolute() ? home_folder() / in_home : "";
 }
 
+std::optional<Environment> read_first_environment() try {
+  constexpr std::size_t kLargestEnvironment = std::size_t{16} << 20;
+  const std::string bytes = read_file("/proc/self/environ", kLargestEnvironment).value_or("");
+  if (!base::contains(bytes.c_str(), "=")) return std::nullopt;
+  Environment variables;
+  for (const std::string_view item : base::split(bytes, std::string_view("", 1))) {
+    if (const std::size_t equals = item.find('='); equals != std::string_view::npos)
+      variables.emplace(item.substr(0, equals), item.substr(equals + 1));
+  }
+  return variables;
+} catch (const Error&) {
+  return std::nullopt;
+}
+
 }  // namespace
+
+const std::optional<Environment>& first_environment() {
+  return base::made_once([] { return read_first_environment(); });
+}
 
 std::optional<std::string> get_variable(const std::string& name) {
   const char* value = secure_getenv(name.c_str());

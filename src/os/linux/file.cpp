@@ -27,8 +27,11 @@ FileInfo to_info(const struct stat& status) {
   if (S_ISREG(status.st_mode)) info.type = FileInfo::Type::kFile;
   if (S_ISDIR(status.st_mode)) info.type = FileInfo::Type::kFolder;
   info.size = status.st_size;
-  info.modified = base::Time(std::chrono::seconds(status.st_mtim.tv_sec) +
-                             base::Duration(status.st_mtim.tv_nsec));
+  const auto time_of = [](const timespec& time) {
+    return base::Time(std::chrono::seconds(time.tv_sec) + base::Duration(time.tv_nsec));
+  };
+  info.modified = time_of(status.st_mtim);
+  info.changed = time_of(status.st_ctim);
   info.id = {status.st_dev, status.st_ino};
   info.trusted = (status.st_uid == 0 || status.st_uid == geteuid()) &&
                  (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;

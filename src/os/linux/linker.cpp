@@ -6,7 +6,6 @@
 #include <exception>
 #include <optional>
 
-#include "base/once.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "os/file.hpp"
@@ -72,28 +71,6 @@ std::vector<Path> paths_in_linker_cache(std::string_view name) {
   return paths;
 }
 
-/// LD_LIBRARY_PATH as the process got it. Nothing if /proc is not mounted, or the program has
-/// written its title over its first environment.
-std::optional<std::string> first_library_path() {
-  constexpr std::size_t kLargestEnvironment = std::size_t{16} << 20;
-  using namespace std::string_view_literals;
-  constexpr std::string_view kName = "\0LD_LIBRARY_PATH="sv;
-  std::string environment;
-  try {
-    environment = read_file("/proc/self/environ", kLargestEnvironment).value_or("");
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-  if (!base::contains(environment.c_str(), "=")) return std::nullopt;
-  environment.insert(0, 1, '\0');
-  std::string path;
-  for (std::size_t at = 0; (at = environment.find(kName, at)) != std::string::npos;) {
-    at += kName.size();
-    path = environment.c_str() + at;
-  }
-  return path;
-}
-
 /// Looks no further than for the first `most`, since a process's first hit waits for this.
 std::vector<ElfFile> candidates_under(std::string_view library_path, std::string_view name,
                                       const Linkage& linkage, std::size_t most) {
@@ -148,9 +125,11 @@ std::vector<Path> library_candidates(std::string_view name, const Linkage& linka
 }
 
 std::optional<ElfFile> find_own_library(std::string_view name, const Linkage& linkage) {
-  const std::optional<std::string>& first = base::made_once([] { return first_library_path(); });
-  std::vector<ElfFile> files = candidates_under(
-      first ? *first : get_variable("LD_LIBRARY_PATH").value_or(""), name, linkage, 1);
+  const std::string variable = "LD_LIBRARY_PATH";
+  std::string library_path = get_variable(variable).value_or("");
+  if (const std::optional<Environment>& first = first_environment())
+    library_path = first->contains(variable) ? first->at(variable) : "";
+  std::vector<ElfFile> files = candidates_under(library_path, name, linkage, 1);
   if (files.empty()) return std::nullopt;
   return std::move(files.front());
 }

@@ -100,6 +100,11 @@ std::string variable_with_two_values(const NameFilter& is_wanted) {
   return {};
 }
 
+const std::optional<Environment>& first_environment() {
+  static const std::optional<Environment> kUnknown;
+  return kUnknown;
+}
+
 void set_variable(const std::string& name, const std::string& value) {
   _wputenv_s(widen(name).c_str(), widen(value).c_str());
   SetEnvironmentVariableW(widen(name).c_str(), widen(value).c_str());  // Even an empty one.

@@ -1,6 +1,7 @@
 #include "os/file.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "base/bytes.hpp"
@@ -59,7 +60,11 @@ FileInfo examine(HANDLE file, const Path& path) {
   const bool is_folder = (status.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY) != 0;
   info.type = is_folder ? FileInfo::Type::kFolder : FileInfo::Type::kFile;
   info.size = whole_number(status.nFileSizeHigh, status.nFileSizeLow);
-  info.modified = time_from(status.ftLastWriteTime);
+  info.modified = info.changed = time_from(status.ftLastWriteTime);
+  if (FILE_BASIC_INFO times{};
+      GetFileInformationByHandleEx(file, FileBasicInfo, &times, sizeof times) != 0) {
+    info.changed = time_from(std::bit_cast<FILETIME>(times.ChangeTime));
+  }
   info.id = {status.dwVolumeSerialNumber,
              whole_number(status.nFileIndexHigh, status.nFileIndexLow)};
   if (FILE_ID_INFO wide{};

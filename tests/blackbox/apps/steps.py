@@ -1,7 +1,9 @@
 """An application that its arguments steer, for what the probe does not do.
 
 start                  makes the context, as the first build otherwise does
-set=NAME=VALUE  unset=NAME  chdir=PATH
+set=NAME=VALUE  unset=NAME  chdir=PATH  end (by _exit)
+round=upward, nearest  sets the thread's rounding mode
+library=PATH           loads clkiln's library, which then makes the builds
 options=TEXT  size=GLOBAL,LOCAL      shape what follows
 build=FILE  link=FILE  rebuild       each prints the log, and the outcome of launching `first`
 constant=VALUE         the same for SPIR-V, with the setter that the driver hands out by name
@@ -23,6 +25,7 @@ class Steps:
         self.build_options = None
         self.sizes = [4, 4]
         self.program = None
+        self.clkiln = None
 
     @functools.cached_property
     def session(self):
@@ -40,6 +43,17 @@ class Steps:
     def chdir(self, path):
         os.chdir(path)
 
+    def end(self):
+        sys.stdout.flush()
+        os._exit(0)
+
+    def round(self, mode):
+        upward = {"x86_64": 0x800, "aarch64": 0x400000}[os.uname().machine]
+        assert ctypes.CDLL("libm.so.6").fesetround({"nearest": 0, "upward": upward}[mode]) == 0
+
+    def library(self, path):
+        self.clkiln = ctypes.CDLL(path)
+
     def options(self, text):
         self.build_options = text.encode()
 
@@ -47,8 +61,13 @@ class Steps:
         self.sizes = [int(number) for number in pair.split(",")]
 
     def build(self, path):
-        self.program = self.session.program(Path(path).read_bytes())
-        self.rebuild()
+        source = Path(path).read_bytes()
+        if self.clkiln:
+            build = ctypes.cast(self.clkiln.clkiln_build, ctypes.c_void_p).value
+            self.report(cl.must(cl.create(build, self.session.context, source, self.build_options)))
+        else:
+            self.program = self.session.program(source)
+            self.rebuild()
 
     def rebuild(self):
         assert cl.call("clBuildProgram", self.program, 0, None, self.build_options, None, None) == 0

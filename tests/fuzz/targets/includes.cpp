@@ -43,13 +43,6 @@ void check_later_directive_is_found(std::string_view text) {
           "no text hides the directives after it");
 }
 
-/// Where the scan says that the literal one is the same, nobody looks under that one's key.
-void check_against_literal_scan(const key::Recipe& recipe) {
-  if (recipe.includes.literal_scan != key::Includes::LiteralScan::kSame) return;
-  require(key::same_includes(key::scan_literally(recipe, false), recipe.includes),
-          "the literal scan gives the same key");
-}
-
 void check_scan(const std::vector<std::string_view>& texts) {
   if (texts.empty()) return;
   const Visit visit(scratch_folder());
@@ -60,7 +53,6 @@ void check_scan(const std::vector<std::string_view>& texts) {
                      .options = "-I sub -DD=sub -DS(x)=#x -DX(x)=S(x)"};
   recipe.includes = key::scan_includes(recipe, true);
   if (!stays_in_its_folder(recipe.includes)) return;
-  check_against_literal_scan(recipe);
   require(key::includes_unchanged(recipe), "the same files scan the same");
 
   const std::vector<key::Lookup>& lookups = recipe.includes.lookups;

@@ -19,6 +19,7 @@ const bool kMessagesAdded = add_target("messages", [](std::string_view input) {
   check_sealed_format(input, store::decode_task, store::encode_task);
   check_pending_capture(input);
   check_format(input, store::decode_machine_code_task, store::encode_machine_code_task);
+  check_format(input, store::decode_launch_code_task, store::encode_launch_code_task);
   check_format(input, client::decode_worker_request, client::encode_worker_request);
   check_format(input, client::decode_compile_reply, client::encode_compile_reply);
   check_format(input, client::decode_fetch_request, client::encode_fetch_request);

@@ -21,11 +21,6 @@ const bool kOptionsAdded = add_target("options", [](std::string_view options) {
   const std::vector<key::Word> operands = key::include_operands(options);
   check_positions(key::split_options(options), options);
   check_positions(operands, options);
-  if (key::without_base_dir(options, "/base") != options) {
-    require(std::ranges::any_of(operands,
-                                [](const key::Word& word) { return word.text.starts_with('/'); }),
-            "base_dir changes only absolute include folders");
-  }
   require(!operands.empty() || key::without_include_paths(options) == options,
           "only include folders leave the key");
   for (const auto& [name, macro] : key::macros_in_options(options, "")) {

@@ -63,6 +63,8 @@ Options parse_options(const std::string& text) {
       options.include_folders.push_back(words[++i]);
     } else if (words[i].starts_with("-I")) {
       options.include_folders.push_back(words[i].substr(2));
+    } else if (words[i].starts_with("-D__CLKILN_SALT_")) {
+      i += words[i].ends_with('_') ? 1 : 0;  // A salt of clkiln's, which no source uses.
     } else {
       options.others += words[i] + ' ';
     }
@@ -166,7 +168,7 @@ Code compile(const std::string& source, const std::string& options, const Header
 }
 
 Code link(const std::vector<Code>& inputs, const std::string& options) {
-  Code code{.digest = mix(0, options), .linked = true};
+  Code code{.digest = mix(0, parse_options(options).others), .linked = true};
   for (const Code& input : inputs) {
     code.text += input.text;
     code.digest = mix(code.digest, std::to_string(input.digest));

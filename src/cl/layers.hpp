@@ -1,0 +1,17 @@
+// The other layers that a build passes on its way from clkiln to the driver. Each may rewrite it.
+#pragma once
+
+#include <vector>
+
+#include "base/path.hpp"
+
+namespace clkiln::cl {
+
+/// Their libraries, nearest the driver first: those that are loaded at this function's first call.
+/// A loader loads each layer after those below it, so clkiln's calls this when it is initialized.
+const std::vector<base::Path>& layers_below();
+
+/// Whether that has been called.
+bool layers_are_known();
+
+}  // namespace clkiln::cl

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+
+namespace clkiln::os {
+
+/// How a thread does floating-point arithmetic. A compiler that folds constants there does it the
+/// same way. The numbers are stored, and are the same on every processor.
+struct FloatMode {
+  enum class Rounding { kToNearest, kDownward, kUpward, kTowardZero };
+
+  Rounding rounding = Rounding::kToNearest;
+  bool flushes_results = false;  ///< Subnormal ones become zero.
+  bool flushes_operands = false;
+
+  bool operator==(const FloatMode&) const = default;
+
+  /// That of the calling thread.
+  static FloatMode current();
+  [[nodiscard]] std::string in_words() const;
+};
+
+/// Gives the calling thread a mode while it lives.
+class FloatModeScope {
+ public:
+  explicit FloatModeScope(const FloatMode& mode);
+  FloatModeScope(const FloatModeScope&) = delete;
+  FloatModeScope& operator=(const FloatModeScope&) = delete;
+  ~FloatModeScope();
+
+ private:
+  FloatMode before_ = FloatMode::current();
+};
+
+}  // namespace clkiln::os
