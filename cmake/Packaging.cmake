@@ -7,7 +7,7 @@ set(documents "${PROJECT_BINARY_DIR}/documents")
 
 file(GLOB manual CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/docs/*.md" "${PROJECT_SOURCE_DIR}/docs/*.svg")
 install(FILES ${manual} DESTINATION "${CMAKE_INSTALL_DOCDIR}/docs")
-install(FILES README.md DESTINATION "${CMAKE_INSTALL_DOCDIR}" OPTIONAL)
+install(FILES README.md CHANGELOG.md DESTINATION "${CMAKE_INSTALL_DOCDIR}" OPTIONAL)
 
 clkiln_write_notices("${documents}")
 install(FILES "${documents}/copyright" DESTINATION "${CMAKE_INSTALL_DOCDIR}")

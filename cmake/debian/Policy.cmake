@@ -21,7 +21,7 @@ endforeach()
 string(TIMESTAMP date "%a, %d %b %Y %H:%M:%S +0000" UTC)
 file(WRITE "${runtime}/doc/clkiln/changelog" "clkiln (${CPACK_PACKAGE_VERSION}) unstable; urgency=medium
 
-  * Version ${CPACK_PACKAGE_VERSION}. See docs/upgrading.md beside this file.
+  * Version ${CPACK_PACKAGE_VERSION}. See CHANGELOG.md beside this file.
 
  -- ${CPACK_PACKAGE_CONTACT}  ${date}
 ")

@@ -35,7 +35,7 @@ bool complete_order(store::Order& order, const store::Order& known, const store:
   for (const store::Order::Program& program : known.programs) by_name[program.name()] = &program;
   bool is_news = false;
   for (store::Order::Program& program : order.programs) {
-    const base::Digest own = program.key_on({});
+    const base::Digest own = key::recipe_fingerprint(program.fields);
     program.recording = own;
     const auto before = by_name.find(program.name());
     if (before == by_name.end()) {
@@ -44,7 +44,8 @@ bool complete_order(store::Order& order, const store::Order& known, const store:
     }
     const base::Digest& earlier = before->second->recording;
     if (earlier != own && !disk.contains(store::Item::kRecording, own)) program.recording = earlier;
-    is_news = is_news || program.recording != earlier || before->second->key_on({}) != own;
+    is_news = is_news || program.recording != earlier ||
+              key::recipe_fingerprint(before->second->fields) != own;
   }
   return is_news;
 }

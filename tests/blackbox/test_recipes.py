@@ -32,7 +32,6 @@ def test_ci_job_compiles_only_what_is_new_and_drops_what_is_unused(box):
     box.clkiln("keygen", "ci.key")
     for steps, compiles, kept in [("programs=3", 3, 3), ("variant=2 programs=2", 1, 2)]:
         application(box, "tests", steps)
-        shutil.rmtree(box.cache, ignore_errors=True)
         job = box.run("sh", "-ec", script, cached=False)
         assert (job.compiles, f"Exported {kept} entries" in job.stdout) == (compiles, True)
 
@@ -72,6 +71,7 @@ def test_github_actions_keeps_up_with_new_programs_though_a_cache_never_changes(
         machine.env.update(
             GITHUB_JOB="test", GITHUB_OUTPUT=output, RUNNER_TEMP=machine.root / "tmp"
         )
+        machine.probe("variant=9", "build=kernel.cl")  # Another job's, on the same runner.
         machine.run("bash", "-ec", naming["run"], cached=False)
         name, value = output.read_text().strip().split("=")
         values = {
@@ -89,10 +89,16 @@ def test_github_actions_keeps_up_with_new_programs_though_a_cache_never_changes(
         if earlier := [key for key in saved if key.startswith(inputs["restore-keys"])]:
             shutil.copytree(saved[earlier[-1]], machine.work / inputs["path"])
         run = machine.run("bash", "-ec", testing["run"], env=expanded(testing["env"]), cached=False)
+        assert len(machine.entries()) == 1
+        assert not trusted or f"Exported {programs} entries" in run.stdout
         saved.setdefault(inputs["key"], machine.work / inputs["path"])
         return run.compiles
 
     assert [job(n, *each[:2]) for n, each in enumerate(JOBS)] == [each[2] for each in JOBS]
+
+
+def test_github_actions_runs_no_fork_on_the_runner_that_signs():
+    assert yaml.safe_load(*blocks_under("GitHub Actions"))[True] == "push"  # YAML reads "on" so.
 
 
 def test_gitlab_ci_works_with_files_that_anybody_can_write(box):

@@ -166,8 +166,8 @@ def test_other_files_on_the_warming_machine_do_not_count(box):
 
 
 @pytest.mark.quick
-def test_the_namespace_base_dir_and_build_options_are_those_of_the_recorded_run(box):
-    settings = {"CLKILN_NAMESPACE": "n", "CLKILN_BASE_DIR": box.work, "CLKILN_BUILD_OPTIONS": "-DX"}
+def test_the_namespace_and_build_options_are_those_of_the_recorded_run(box):
+    settings = {"CLKILN_NAMESPACE": "n", "CLKILN_BUILD_OPTIONS": "-DX"}
     box.write("inc/h.h", "int h;\n")
     box.write("kernel.cl", kernel(before='#include "h.h"'))
     steps = (f"options=-I{box.work}/inc", "build=kernel.cl")
