@@ -62,8 +62,10 @@ std::vector<DriverFile> builtin_files(const base::Path& library,
 
   std::vector<DriverFile> files;
   files.reserve(headers.size() + 1);
-  for (const auto& [name, path] : headers)
-    files.push_back({base::file_name_of(path), checksum_of_file(path)});
+  for (const auto& [name, path] : headers) {
+    const base::Time changed = os::file_info(path).value_or(os::FileInfo{}).changed;
+    files.push_back({base::file_name_of(path), checksum_of_file(path), path, changed});
+  }
   if (!libraries.bytes().empty())
     files.push_back({"built-in libraries", std::to_string(base::checksum(libraries.bytes()))});
   return files;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/path.hpp"
+#include "base/time.hpp"
 #include "cl/dispatch.hpp"
 #include "cl/quirks.hpp"
 
@@ -23,6 +24,9 @@ struct DriverFile {
   std::string name;
   /// Changes whenever the file is rebuilt. Empty for one that must exist and cannot be found.
   std::string fingerprint;
+  /// Of one that the driver reads anew for each compile.
+  base::Path path;
+  base::Time changed;
 };
 
 /// The driver's library, its compilers with all that they depend on, its companions and its

@@ -2,12 +2,14 @@
 
 #include <CL/cl_ext.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "cl/driver.hpp"
 #include "cl/query.hpp"
+#include "os/file.hpp"
 #include "os/host.hpp"
 
 namespace clkiln::cl {
@@ -72,6 +74,7 @@ Identity identify(const Dispatch& cl, cl_device_id device) {
     for (const DriverFile& file : files) {
       if (file.fingerprint.empty()) identity.missing_file = file.name;
       identity.facts.push_back({name, file.name, file.fingerprint});
+      if (!file.path.empty()) identity.headers.emplace(file.path, file.changed);
     }
   };
   if (!identity.driver_library.empty())
@@ -83,6 +86,12 @@ Identity identify(const Dispatch& cl, cl_device_id device) {
   for (const auto& [name, setting] : identity.variables)
     identity.facts.push_back({"variable", name, base::concat(name, "=", setting)});
   return identity;
+}
+
+bool has_same_headers(const Identity& device) {
+  return std::ranges::all_of(device.headers, [](const auto& header) {
+    return os::file_info(header.first).value_or(os::FileInfo{}).changed == header.second;
+  });
 }
 
 std::string options_in_variables(const Identity& device) {

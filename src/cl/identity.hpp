@@ -36,10 +36,15 @@ struct Identity {
   os::Environment variables;
   /// A part of the driver that cannot be found, or has been deleted since it was loaded.
   std::string missing_file;
+  /// The driver's own headers, and when each had last been changed.
+  std::map<base::Path, base::Time> headers;
 };
 
 /// Throws Error. A sub-device has its parent's identity.
 Identity identify(const Dispatch& cl, cl_device_id device);
+
+/// Whether the driver's own headers are still those that the facts describe. Throws os::Error.
+bool has_same_headers(const Identity& device);
 
 /// What the driver's variables add to the options of every build.
 std::string options_in_variables(const Identity& device);

@@ -47,8 +47,7 @@ os::Environment helper_environment() {
   variables.erase(kLayerListVariable);
   if (cl::layers_are_known()) {
     std::vector<std::string> layers;
-    for (const base::Path& layer : cl::layers_below())
-      layers.push_back(os::joined(os::working_folder(), layer).string());
+    for (const base::Path& layer : cl::layers_for_a_worker()) layers.push_back(layer.string());
     variables["OPENCL_LAYERS"] = base::join(layers, os::kListSeparator);
     if (layers.empty()) variables.erase("OPENCL_LAYERS");
   }

@@ -67,11 +67,13 @@ Compiled compile_watched(const store::Store& store, const BuildRequest& request,
   Compiled compiled{run(salt), std::move(devices), watch.elapsed()};
   compiled.salt = salt;
   compiled.salt_is_new = earlier.empty();
-  compiled.inputs_were_as_keyed =
-      (!headers || headers->all_is_as_keyed()) &&
-      (!request.policy.watches_headers || std::ranges::all_of(targets, [](const Target& target) {
-        return cl::code_variables(*target.identity->quirks) == target.identity->variables;
-      }));
+  compiled.inputs_were_as_keyed = (!headers || headers->all_is_as_keyed()) &&
+                                  std::ranges::all_of(targets, [&](const Target& target) {
+                                    const cl::Identity& device = *target.identity;
+                                    return cl::has_same_headers(device) &&
+                                           (!request.policy.watches_headers ||
+                                            cl::code_variables(*device.quirks) == device.variables);
+                                  });
   return compiled;
 }
 

@@ -5,10 +5,11 @@
 namespace clkiln::key {
 
 PathWatch::PathWatch(const std::vector<base::Path>& paths) {
+  constexpr int kMostLinks = 40;  // The system follows no more.
   Names names;
   std::set<base::Path> lacking_a_name;
   for (const base::Path& path : paths) {
-    add_steps(path, names);
+    add_steps(path, names, kMostLinks);
     const std::optional<os::FileInfo> info = os::file_info(path);
     if (info && info->type != os::FileInfo::Type::kFolder) {
       stamps_.emplace(path, stamp_of(path));
@@ -35,10 +36,12 @@ PathWatch::Stamp PathWatch::stamp_of(const base::Path& path) {
 }
 
 // Any folder or symlink on the way may be swapped for another.
-void PathWatch::add_steps(base::Path path, Names& names) {  // NOLINT(misc-no-recursion)
+// NOLINTNEXTLINE(misc-no-recursion)
+void PathWatch::add_steps(base::Path path, Names& names, int links_left) {
   for (; path.has_relative_path(); path = path.parent_path()) {
     if (!names[path.parent_path()].insert(base::file_name_of(path)).second) return;
-    if (os::is_symbolic_link(path)) add_steps(os::real_path(path), names);
+    if (links_left > 0 && os::is_symbolic_link(path))
+      add_steps(os::link_target(path), names, links_left - 1);
   }
 }
 

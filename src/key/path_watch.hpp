@@ -29,7 +29,7 @@ class PathWatch {
   using Names = std::map<base::Path, std::set<std::string>>;
 
   static Stamp stamp_of(const base::Path& path);
-  static void add_steps(base::Path path, Names& names);
+  static void add_steps(base::Path path, Names& names, int links_left);
   void wait_for_coarse_clock() const;
 
   os::NameWatch names_;

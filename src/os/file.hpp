@@ -101,6 +101,8 @@ Path real_path(const Path& path);
 /// What this user can still write to the file system of `path`. Nothing if that does not tell.
 std::optional<std::uint64_t> free_bytes(const Path& path);
 bool is_symbolic_link(const Path& path);
+/// What a symlink leads to, which may be another.
+Path link_target(const Path& path);
 
 bool can_write(const Path& path);
 bool can_execute(const Path& path);

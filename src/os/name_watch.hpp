@@ -8,7 +8,7 @@
 
 namespace clkiln::os {
 
-/// Notices when a name in a folder is made, written to, moved or removed by a process of this host.
+/// Notices when a name in a folder is made, moved or removed by a process of this host.
 class NameWatch {
  public:
   NameWatch() = default;

@@ -105,7 +105,8 @@ FLIPS_OF_A_PATH = {
     "shadowed": ("echo 2 >h.h", "rm h.h"),
     "new-folder": ("mkdir first; echo 2 >first/h.h", "rm -r first"),
     "folder": ("mv real old; mv other real", "mv real other; mv old real"),
-    "symlink": ("ln -sfn other inc", "ln -sfn real inc"),
+    "symlink": ("ln -sfn other inc", "ln -sfn current inc"),
+    "second-symlink": ("ln -sfn other current", "ln -sfn real current"),
 }
 
 
@@ -133,7 +134,8 @@ def test_no_way_to_swap_a_header_for_a_while_goes_unseen(box, flip):
     box.write("kernel.cl", kernel(before='#include "h.h"'))
     box.write("other/h.h", "2\n")
     (box.work / "elsewhere").hardlink_to(box.write("real/h.h", "1\n"))
-    (box.work / "inc").symlink_to("real")
+    (box.work / "current").symlink_to("real")
+    (box.work / "inc").symlink_to("current")
     steps = ["options=-I first -I inc", "build=kernel.cl"]
     plain = box.probe(*steps, cached=False).results
     before, after = FLIPS_OF_A_PATH[flip]
@@ -267,3 +269,12 @@ def test_recording_is_warmed_in_the_rounding_mode_that_it_was_made_in(box):
     box.entries()[0].unlink()
     box.clkiln("warm")
     assert value_after(box, "round=upward", "build=k.cl") == (value, 0)
+
+
+@pytest.mark.quick
+def test_much_writing_beside_a_header_does_not_keep_a_program_from_being_stored(box):
+    box.write("kernel.cl", kernel(before='#include "h.h"'))
+    box.write("h.h", "int a;\n")
+    logging = "for i in $(seq 20000); do echo >&3; echo >&4; done 3>a.log 4>b.log"
+    meddled(box).probe(env={"MEDDLER_BEFORE": logging})
+    assert box.probe().compiles == 0

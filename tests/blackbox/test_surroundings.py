@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, LAYER, SUPPORT, drivers, kernel
+from harness import BUILD, LAYER, POSE_AS_POCL, PROBE, SUPPORT, drivers, kernel
 from harness.fleet import Fleet, patient
 from harness.locations import COUNTER
 
@@ -95,6 +95,17 @@ def test_edit_to_the_drivers_own_header_is_a_miss(box):
     assert [(run.results, run.compiles) for run in runs] == [([43], 1), ([43], 0)]
     assert "driver file _kernel.h changed" in box.clkiln("explain", "--all").stdout
 
+    box.write("later.cl", kernel(7))
+    gate = box.gate()
+    run = box.start(PROBE, "build=kernel.cl", f"gate={gate}", "build=later.cl")
+    gate.wait()
+    before = Path(header.name).read_text()
+    Path(header.name).write_text(before.replace("VARIANT 1", "VARIANT 2"))
+    gate.open()
+    assert run.finish().results == [43, 9]
+    Path(header.name).write_text(before)
+    assert box.probe("build=later.cl").results == [8]
+
 
 @pytest.mark.drivers("pocl")
 def test_header_in_the_drivers_cache_folder_is_a_bypass(box):
@@ -110,3 +121,12 @@ def test_helpers_driver_leaves_the_applications_trace_alone(box):
     run = box.probe(env={"POCL_TRACING": "text"})
     [trace] = box.work.glob("pocl_trace*")
     assert (run.helper_compiles, "ndrange_kernel" in trace.read_text()) == (1, True)
+
+
+@pytest.mark.quick
+def test_layer_with_a_relative_path_is_found_after_the_application_has_moved(box):
+    shutil.copy(MEDDLER, box.work)
+    box.write("sub/kernel.cl", kernel())
+    box.env.update(POSE_AS_POCL, OPENCL_LAYERS=f"{COUNTER}:./libmeddler.so")
+    steps = ["programs=0", "build=kernel.cl", "programs=1", "chdir=sub", "build=kernel.cl"]
+    assert [box.probe(*steps).compiles for _ in range(2)] == [1, 0]

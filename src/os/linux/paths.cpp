@@ -54,4 +54,9 @@ bool is_symbolic_link(const Path& path) {
   return std::filesystem::is_symlink(path, ignored);
 }
 
+Path link_target(const Path& path) {
+  std::error_code ignored;
+  return path.parent_path() / std::filesystem::read_symlink(path, ignored);
+}
+
 }  // namespace clkiln::os

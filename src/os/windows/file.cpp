@@ -304,6 +304,10 @@ bool is_symbolic_link(const Path& path) {
   return attributes != INVALID_FILE_ATTRIBUTES && (attributes & FILE_ATTRIBUTE_REPARSE_POINT) != 0;
 }
 
+Path link_target(const Path& path) {
+  return real_path(path);  // No name is watched here, so the steps between do not matter.
+}
+
 bool can_write(const Path& path) {
   return open_existing(path, FILE_WRITE_DATA) != nullptr;  // For a folder, the right to add a file.
 }
