@@ -85,8 +85,8 @@ NewFile::NewFile(Path path, const Path& scratch, Readers readers)
   }
 }
 
-NewFile::NewFile(const Path& path)
-    : NewFile(replaceable(path), base::parent_of(path), Readers::kUsual) {}
+NewFile::NewFile(const Path& path, Readers readers)
+    : NewFile(replaceable(path), base::parent_of(path), readers) {}
 
 NewFile::~NewFile() {
   if (!temporary_.empty()) remove_file(temporary_);

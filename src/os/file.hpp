@@ -31,8 +31,12 @@ struct FileInfo {
   bool anyone_writes = false;
 };
 
-/// Who may read what is created: this user alone, or whoever the user's defaults allow.
-enum class Readers { kOwner, kUsual };
+/// Who may read what is created.
+enum class Readers {
+  kOwner,
+  kAll,    ///< As far as the user's mask allows. Only the owner may change it, in any folder.
+  kUsual,  ///< The user's defaults and the folder decide that, and who may change it.
+};
 
 /// An open file. No other program inherits it, and it never takes the place of a standard stream.
 class File {
@@ -130,7 +134,7 @@ class NewFile {
   /// Until then it is a uniquely named "*.tmp" in `scratch`, a folder on the same file system.
   NewFile(Path path, const Path& scratch, Readers readers);
   /// For the user to pass on: it waits in its own folder, and replaces only a regular file.
-  explicit NewFile(const Path& path);
+  explicit NewFile(const Path& path, Readers readers = Readers::kUsual);
   NewFile(const NewFile&) = delete;
   NewFile& operator=(const NewFile&) = delete;
   ~NewFile();

@@ -38,6 +38,11 @@ def stranger(fleet):
     return machine
 
 
+def test_keygen_makes_a_public_key_that_only_its_owner_can_change(box):
+    box.clkiln("keygen", "fleet.key", umask=0)
+    assert (box.work / "fleet.key.pub").stat().st_mode & 0o777 == 0o644
+
+
 def test_keygen_makes_a_private_key_and_never_replaces_one(box):
     run = box.clkiln("keygen", "keys/my key", umask=0o022)
     secret, public = box.work / "keys/my key", box.work / "keys/my key.pub"

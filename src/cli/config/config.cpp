@@ -86,7 +86,7 @@ void edit_settings_file(const base::Path& path, const settings::Setting& setting
   const base::Path folder = base::parent_of(path);
   if (!value && !os::file_info(path)) return;
   if (!os::file_info(folder)) {
-    os::make_folders(folder, for_everyone ? os::Readers::kUsual : os::Readers::kOwner);
+    os::make_folders(folder, for_everyone ? os::Readers::kAll : os::Readers::kOwner);
     if (for_everyone)
       permissions(folder, kUsual | perms::owner_exec | perms::group_exec | perms::others_exec);
   }
@@ -105,7 +105,7 @@ void edit_settings_file(const base::Path& path, const settings::Setting& setting
       say(base::concat("every user can read the password in ", path));
   }
   const bool is_public = for_everyone && (allowed & perms::others_read) != perms::none;
-  os::NewFile file(path, folder, is_public ? os::Readers::kUsual : os::Readers::kOwner);
+  os::NewFile file(path, folder, is_public ? os::Readers::kAll : os::Readers::kOwner);
   file.write(edited);
   file.commit();
   permissions(path, allowed);

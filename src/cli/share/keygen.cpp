@@ -20,7 +20,7 @@ int generate_keys(const Invocation& invocation) {
   }
 
   const remote::SigningKey key = remote::SigningKey::generate();
-  os::NewFile public_file(public_path);
+  os::NewFile public_file(public_path, os::Readers::kAll);
   public_file.write(key.public_text());
   const os::File secret_file = os::create_with_folders(secret_path, os::File::Access::kCreate);
   try {

@@ -101,6 +101,11 @@ int write_all(int descriptor, std::string_view bytes) {
       bytes, [&](const char* data, std::size_t size) { return ::write(descriptor, data, size); });
 }
 
+mode_t mode_for(Readers readers) {
+  if (readers == Readers::kOwner) return 0700;
+  return readers == Readers::kAll ? 0755 : 0777;
+}
+
 }  // namespace
 
 File& File::operator=(File&& other) noexcept {
@@ -115,7 +120,7 @@ File::~File() {
 
 File File::open(const Path& path, Access access, Readers readers) {
   const int flags = open_flags(access) | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
-  const mode_t mode = readers == Readers::kOwner ? 0600 : 0666;
+  const mode_t mode = mode_for(readers) & 0666;
   File file;
   file.path_ = path;
   file.native_ = above_streams(uninterrupted([&] { return ::open(path.c_str(), flags, mode); }));
@@ -193,7 +198,7 @@ void remove_tree(const Path& path) {
 }
 
 void make_folders(const Path& path, Readers readers) {
-  const mode_t mode = readers == Readers::kOwner ? 0700 : 0777;
+  const mode_t mode = mode_for(readers);
   if (mkdir(path.c_str(), mode) == 0 || errno == EEXIST) return;
   const int error = errno;
   const Path parent = base::parent_of(path);

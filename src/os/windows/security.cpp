@@ -57,15 +57,15 @@ void judge_entry(ACCESS_ALLOWED_ACE& entry, FileInfo& info) {
   info.anyone_reads = info.anyone_reads || (entry.Mask & kReads) != 0;
 }
 
-SECURITY_ATTRIBUTES private_attributes() {
+SECURITY_ATTRIBUTES own_attributes(const wchar_t* further_entries) {
   // Nothing is taken from the folder. All rights go to the user, the system and the administrators,
   // also in what is made inside.
-  const std::wstring text =
-      L"D:P(A;OICI;FA;;;" + widen(user_id()) + L")(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)";
+  const std::wstring text = L"D:P(A;OICI;FA;;;" + widen(user_id()) +
+                            L")(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)" + further_entries;
   SECURITY_ATTRIBUTES attributes{sizeof attributes, nullptr, FALSE};
   if (ConvertStringSecurityDescriptorToSecurityDescriptorW(
           text.c_str(), SDDL_REVISION_1, &attributes.lpSecurityDescriptor, nullptr) == 0) {
-    fail("describe", "a private file");
+    fail("describe", "a file's rights");
   }
   return attributes;
 }
@@ -101,7 +101,10 @@ void judge_access_to(HANDLE file, FileInfo& info) {
 
 SECURITY_ATTRIBUTES* attributes_for(Readers readers) {
   if (readers == Readers::kUsual) return nullptr;
-  return &base::made_once([] { return private_attributes(); });
+  // The users may read, and list a folder.
+  if (readers == Readers::kAll)
+    return &base::made_once([] { return own_attributes(L"(A;OICI;FRFX;;;BU)"); });
+  return &base::made_once([] { return own_attributes(L""); });
 }
 
 std::string user_id() {

@@ -93,15 +93,18 @@ TEST(Access, IsTrustedOnlyIfNobodyElseCanChangeTheFile) {
   EXPECT_TRUE(access_by(own + "(A;;FR;;;BU)").anyone_reads);
 }
 
-TEST(Access, ToANewFileIsItsOwnersAndTakesNothingFromItsFolder) {
-  PSECURITY_DESCRIPTOR descriptor = attributes_for(Readers::kOwner)->lpSecurityDescriptor;
-  FileInfo info;
-  judge_access(descriptor, info);
-  EXPECT_FALSE(info.anyone_reads || info.anyone_writes);
-  SECURITY_DESCRIPTOR_CONTROL control = 0;
-  DWORD revision = 0;
-  GetSecurityDescriptorControl(descriptor, &control, &revision);
-  EXPECT_NE(control & SE_DACL_PROTECTED, 0);
+TEST(Access, ToChangeANewFileIsItsOwnersAndNothingComesFromItsFolder) {
+  for (const Readers readers : {Readers::kOwner, Readers::kAll}) {
+    PSECURITY_DESCRIPTOR descriptor = attributes_for(readers)->lpSecurityDescriptor;
+    FileInfo info;
+    judge_access(descriptor, info);
+    EXPECT_EQ(info.anyone_reads, readers == Readers::kAll);
+    EXPECT_FALSE(info.anyone_writes);
+    SECURITY_DESCRIPTOR_CONTROL control = 0;
+    DWORD revision = 0;
+    GetSecurityDescriptorControl(descriptor, &control, &revision);
+    EXPECT_NE(control & SE_DACL_PROTECTED, 0);
+  }
 }
 
 class Files : public InScratchFolder {};
