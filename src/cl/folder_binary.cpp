@@ -41,7 +41,7 @@ std::optional<FolderBinary> FolderBinary::open(std::string_view binary) {
     opened.folder_ = reader.raw(40);
     const std::size_t head_begin = place();
     reader.raw(1);
-    if (version < 9 || version > 11 || kernels == 0 || !is_folder_name(opened.folder_) ||
+    if (version < 9 || version > 12 || kernels == 0 || !is_folder_name(opened.folder_) ||
         flags >> 32 != CL_PROGRAM_BINARY_TYPE_EXECUTABLE) {
       return std::nullopt;
     }

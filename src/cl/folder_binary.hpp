@@ -15,7 +15,7 @@ namespace clkiln::cl {
 /// Refers to the bytes that it is given.
 class FolderBinary {
  public:
-  /// Nothing unless it is an executable in the layout of PoCL 3.1 to 7.1, to the last byte.
+  /// Nothing unless it is an executable in the layout of PoCL 3.1 to 7.2, to the last byte.
   static std::optional<FolderBinary> open(std::string_view binary);
 
   /// Its name in the driver's cache.

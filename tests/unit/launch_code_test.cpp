@@ -40,13 +40,45 @@ TEST(FolderBinaries, FilesComeAndGoAndTheRestStays) {
   EXPECT_EQ(opened.bytes(), archive_of(archived("/k/8-1-1/k.so", "code")));
 }
 
+// As pocl_binary.c of 7.2 writes it: the required size of sub-groups follows a flag among a
+// kernel's facts, and a program with variables has their size before its files.
+TEST(FolderBinaries, VersionTwelveGainsAndLosesLaunchCodeAndKeepsItsNewField) {
+  const auto archive = [](const std::string& files) {
+    constexpr std::uint64_t kHasVariables = 2;
+    constexpr std::size_t kHasSubGroupSize = 8;
+    base::Writer writer;
+    writer.raw("poclbin\0"s).number(7).raw(four_bytes(12)).raw(four_bytes(1));
+    writer.number(std::uint64_t{CL_PROGRAM_BINARY_TYPE_EXECUTABLE} << 32 | kHasVariables);
+    writer.raw(four_bytes(1)).raw("AB/" + std::string(37, 'C') + '\0').number(4);
+    writer.text(archived("/program.bc", "bitcode"));
+    base::Writer facts;
+    // No bytes of arguments, the name, no arguments or locals, and the required work-group size.
+    facts.raw(four_bytes(0)).raw(four_bytes(1)).raw("k").raw(four_bytes(0)).raw(four_bytes(0));
+    facts.number(8).number(1).number(1);
+    // No attributes or argument info; then the flags, and the size that they announce.
+    facts.raw(four_bytes(0))
+        .raw(four_bytes(0))
+        .raw(four_bytes(kHasSubGroupSize))
+        .raw(four_bytes(8));
+    writer.number(16 + facts.bytes().size() + files.size()).number(files.size());
+    return writer.raw(facts.bytes()).raw(files).take();
+  };
+  const std::string binary = archive(archived("/k/0-0-0/k.so", "generic"));
+  FolderBinary opened = FolderBinary::open(binary).value();
+  EXPECT_EQ(opened.bitcode(), "bitcode");
+  const LaunchCode code{{"k/8-1-1/k.so", "code"}};
+  opened.remove({launch_code_name("k", kGenericShape)});
+  opened.add(code);
+  EXPECT_EQ(opened.bytes(), archive(archived("/k/8-1-1/k.so", "code")));
+}
+
 TEST(FolderBinaries, AnyOtherLayoutIsLeftAlone) {
   const std::string binary = archive_of(archived("/k/0-0-0/k.so", "generic"));
   for (std::size_t size = 0; size < binary.size(); ++size)
     EXPECT_FALSE(FolderBinary::open(binary.substr(0, size))) << size;
   EXPECT_FALSE(FolderBinary::open(binary + 'x'));
   EXPECT_FALSE(FolderBinary::open(archive_of("", 8)));
-  EXPECT_FALSE(FolderBinary::open(archive_of("", 12)));
+  EXPECT_FALSE(FolderBinary::open(archive_of("", 13)));
 }
 
 TEST(FolderBinaries, NoNameLeadsOutOfTheFolder) {
