@@ -19,6 +19,7 @@ target_link_options(fake_driver PRIVATE LINKER:--build-id=0x0101010101010101
                     LINKER:-soname,libfake_driver.so)
 add_library(fake_driver_rebuilt MODULE $<TARGET_OBJECTS:fake_driver_code>)
 target_link_options(fake_driver_rebuilt PRIVATE LINKER:--build-id=0x0202020202020202)
+add_library(fake_driver_with_backend MODULE opens_backend.cpp $<TARGET_OBJECTS:fake_driver_code>)
 
 # A driver that the fake one poses as is cached only if its compilers are found.
 set_target_properties(fake_driver fake_driver_rebuilt PROPERTIES BUILD_RPATH "$ORIGIN")
@@ -29,6 +30,7 @@ foreach(name nvidia-nvvm.so.4 nvidia-ptxjitcompiler.so.1 amd_comgr.so.3 igc.so.2
   file(CREATE_LINK libempty_library.so "${CLKILN_SUPPORT_DIR}/lib${name}" SYMBOLIC)
 endforeach()
 
+add_library(offline_devices MODULE offline_devices.cpp)
 add_library(bare_driver MODULE bare_driver.cpp)
 
 add_executable(driver_table driver_table.cpp)
@@ -62,12 +64,17 @@ foreach(target fault_injector simulated_gpu tracer)
 endforeach()
 target_compile_options(tracer PRIVATE -O2) # For its dlopen.
 
+add_executable(with_packages with_packages.cpp)
+target_compile_options(with_packages PRIVATE -fno-sanitize=all)
+target_link_options(with_packages PRIVATE -fno-sanitize=all -static)
+
 # A GPU host may lack the headers, in which the driver audit looks up functions.
 file(COPY "${OpenCL_INCLUDE_DIR}/CL" DESTINATION "${CLKILN_SUPPORT_DIR}" PATTERN *.hpp EXCLUDE)
 
 add_custom_target(support)
 foreach(target compile_counter meddler fault_injector fake_driver fake_driver_rebuilt features probe
-        library_job save_binaries simulated_gpu tracer bare_driver driver_table)
+        library_job save_binaries simulated_gpu tracer bare_driver driver_table offline_devices
+        with_packages fake_driver_with_backend)
   clkiln_link_runtime_statically(${target})
   add_dependencies(support ${target})
 endforeach()

@@ -6,6 +6,8 @@ from pathlib import Path
 from .locations import PREFIXES, SUPPORT, Missing
 
 GPU_DRIVERS = {"nvidia"}
+# Whether these are the drivers of scripts/newest-drivers, which alone have a loader of their own.
+ARE_NEWEST = (PREFIXES / "loader").exists()
 
 # Variables that make the fake driver introduce itself as another.
 POSE_AS_POCL = {
@@ -52,6 +54,15 @@ def _intel_gpu() -> str:
     raise Missing("Intel's GPU driver is not unpacked; run scripts/setup")
 
 
+def _amd() -> str:
+    return _named_in(PREFIXES / "amd/etc/OpenCL/vendors/amdocl64.icd")
+
+
+def amd_has_a_cache() -> bool:
+    """Its compiler has one from ROCm 6.4."""
+    return not any(PREFIXES.glob("amd/usr/lib/*/libamd_comgr.so.2"))
+
+
 def _nvidia() -> str:
     if not Path("/dev/nvidiactl").exists():
         raise Missing("there is no NVIDIA GPU")
@@ -65,6 +76,7 @@ _LIBRARIES = {
     "pocl7": lambda: _named_in(PREFIXES / "pocl7/etc/OpenCL/vendors/pocl.icd"),
     "intel": lambda: _named_in(PREFIXES / "intel/etc/OpenCL/vendors/intel-ocl-cpu.icd"),
     "intel-gpu": _intel_gpu,
+    "amd": _amd,
     "rusticl": lambda: _named_in(_SYSTEM_VENDORS / "rusticl.icd"),
     "oclgrind": _oclgrind,
     "nvidia": _nvidia,
@@ -79,6 +91,8 @@ _VARIABLES = {
         "SetCommandStreamReceiver": "1",
         "ProductFamilyOverride": "tgllp",
     },
+    # The driver compiles for a chip that is not there. Builds and queries are real; no kernel runs.
+    "amd": {"OFFLINE_DEVICES": "gfx1030"},
     # The CUDA toolkit's loader, which would otherwise come first, ignores the compile counter.
     "nvidia": {"LD_LIBRARY_PATH": f"/usr/lib/{os.uname().machine}-linux-gnu"},
     "rusticl": {"RUSTICL_ENABLE": "llvmpipe"},
@@ -92,7 +106,25 @@ def library(name: str) -> str:
 
 def variables(name: str) -> dict[str, str]:
     """What the driver needs in the environment."""
-    return _VARIABLES.get(name, {})
+    own = _VARIABLES.get(name, {})
+    return {"LD_LIBRARY_PATH": str(PREFIXES / "loader"), **own} if ARE_NEWEST else own
+
+
+def layers(name: str) -> list[Path]:
+    """Those that the driver needs below the compile counter."""
+    return [SUPPORT / "liboffline_devices.so"] if name == "amd" else []
+
+
+def launcher(name: str) -> list[Path]:
+    """The prefix of a command that is to see the driver, if that comes from a later Debian."""
+    is_unpacked = (PREFIXES / name / "usr/lib64").exists()
+    return [SUPPORT / "with_packages", PREFIXES / name] if is_unpacked else []
+
+
+def file_seen_by(name: str, path: str) -> Path:
+    """The file that a command with that prefix finds at `path`."""
+    unpacked = PREFIXES / name / Path(path).resolve().relative_to("/")
+    return unpacked if unpacked.exists() else Path(path)
 
 
 def cache_variables(folder: Path) -> dict[str, str]:
@@ -100,5 +132,6 @@ def cache_variables(folder: Path) -> dict[str, str]:
     return {
         "POCL_CACHE_DIR": str(folder / "pocl"),
         "CUDA_CACHE_PATH": str(folder / "cuda"),
+        "AMD_COMGR_CACHE_DIR": str(folder / "comgr"),
         "MESA_SHADER_CACHE_DIR": str(folder / "mesa"),
     }

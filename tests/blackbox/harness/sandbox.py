@@ -47,8 +47,6 @@ class Sandbox:
             "TMPDIR": root / "tmp",
             "LC_ALL": "C.UTF-8",
             "OCL_ICD_VENDORS": root / "vendors",
-            # clkiln adds its layer after this one, which puts the counter next to the driver.
-            "OPENCL_LAYERS": COUNTER,
         }
         self.driver = driver
         self.use_driver(driver)
@@ -61,6 +59,8 @@ class Sandbox:
         for variable in drivers.variables(self.driver):
             self.env.pop(variable, None)
         self.env.update(drivers.variables(name))
+        # clkiln adds its layer after these, which puts the counter next to the driver.
+        self.env["OPENCL_LAYERS"] = ":".join(map(str, [*drivers.layers(name), COUNTER]))
         self.driver = name
 
     def another_machine(self, driver: str | None = None) -> "Sandbox":
@@ -97,7 +97,7 @@ class Sandbox:
         prefix: list[Word] = [self.command, "run", *flags, "--"] if cached else []
         streams = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
         process = subprocess.Popen(
-            [str(word) for word in [*prefix, *command]],
+            [str(word) for word in [*drivers.launcher(self.driver), *prefix, *command]],
             env={name: str(value) for name, value in variables.items() if value is not None},
             encoding="utf-8",
             errors="surrogateescape",

@@ -8,11 +8,17 @@ namespace {
 
 using ErrorCallback = void (*)(const char*, const void*, size_t, void*);
 
-cl_context create_context(const cl_context_properties*, cl_uint count, const cl_device_id* devices,
-                          ErrorCallback, void*, cl_int* error) {
+cl_context create_context(const cl_context_properties* properties, cl_uint count,
+                          const cl_device_id* devices, ErrorCallback, void*, cl_int* error) {
   if (count == 0) return created<cl_context>(nullptr, error, CL_INVALID_VALUE);
   if (!pass_stage("CONTEXT", "")) return created<cl_context>(nullptr, error, CL_OUT_OF_RESOURCES);
-  return created(new _cl_context{{}, {devices, devices + count}}, error);
+  auto* context = new _cl_context{{}, {devices, devices + count}};
+  if (properties != nullptr) {
+    const cl_context_properties* end = properties;
+    while (*end != 0) end += 2;
+    context->properties.assign(properties, end + 1);
+  }
+  return created(context, error);
 }
 
 cl_context create_context_from_type(const cl_context_properties*, cl_device_type type,
@@ -36,7 +42,7 @@ cl_int get_context_info(cl_context context, cl_context_info name, size_t size, v
     case CL_CONTEXT_DEVICES:
       return reply.list(context->devices);
     case CL_CONTEXT_PROPERTIES:
-      return reply.bytes(nullptr, 0);
+      return reply.list(context->properties);
     default:
       return CL_INVALID_VALUE;
   }

@@ -115,6 +115,7 @@ struct _cl_context : fake::Object {
   }
 
   std::vector<cl_device_id> devices;
+  std::vector<cl_context_properties> properties;
   std::mutex mutex;
   std::vector<std::pair<void (*)(cl_context, void*), void*>> on_destroy;
 };
