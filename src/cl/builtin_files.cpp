@@ -30,6 +30,29 @@ std::string checksum_of_file(const base::Path& path) {
   return std::to_string(base::checksum(sums.bytes()));
 }
 
+/// Those that hold a folder for each version: beside Clang's library, or where Debian has it for
+/// this LLVM, since Clang may be linked into the driver's compiler.
+std::vector<base::Path> clang_folders_of(const base::Path& compiler) {
+  constexpr std::string_view kDigits = "0123456789";
+  const std::string name = base::file_name_of(compiler);
+  const base::Path folder = base::parent_of(os::real_path(compiler));
+  if (name.starts_with("libclang")) return {folder / "clang"};
+  const std::size_t at = name.find_first_of(kDigits);
+  if (!name.starts_with("libLLVM") || at == std::string::npos) return {};
+  const std::string version = name.substr(at, name.find_first_not_of(kDigits, at) - at);
+  return {folder / base::concat("../llvm-", version, "/lib/clang")};
+}
+
+void add_clangs_headers(const base::Path& versions, std::map<std::string, base::Path>& headers) {
+  for (const char* name : {"opencl-c-base.h", "opencl-c.h"}) {
+    if (headers.contains(name)) continue;
+    for (const std::string& version : os::list_folder(versions)) {
+      const base::Path path = versions / version / "include" / name;
+      if (os::file_info(path)) headers.emplace(base::concat(version, "/include/", name), path);
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<DriverFile> builtin_files(const base::Path& library,
@@ -48,16 +71,9 @@ std::vector<DriverFile> builtin_files(const base::Path& library,
     }
   }
   for (const base::Path& compiler : compilers) {
-    if (!quirks.reads_clangs_headers || !base::file_name_of(compiler).starts_with("libclang"))
-      continue;
-    const base::Path versions = base::parent_of(os::real_path(compiler)) / "clang";
-    for (const char* name : {"opencl-c-base.h", "opencl-c.h"}) {
-      if (headers.contains(name)) continue;
-      for (const std::string& version : os::list_folder(versions)) {
-        const base::Path path = versions / version / "include" / name;
-        if (os::file_info(path)) headers.emplace(base::concat(version, "/include/", name), path);
-      }
-    }
+    if (!quirks.reads_clangs_headers) break;
+    for (const base::Path& versions : clang_folders_of(compiler))
+      add_clangs_headers(versions, headers);
   }
 
   std::vector<DriverFile> files;

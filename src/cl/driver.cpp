@@ -1,6 +1,7 @@
 #include "cl/driver.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <mutex>
 
@@ -12,6 +13,7 @@
 #include "cl/layers.hpp"
 #include "cl/query.hpp"
 #include "os/drivers.hpp"
+#include "os/foreground.hpp"
 #include "os/host.hpp"
 #include "os/module.hpp"
 #include "os/mutex.hpp"
@@ -26,13 +28,15 @@ DriverFile describe_file(const os::LoadedLibraries& libraries, const base::Path&
 }
 
 base::Path companion_path(const base::Path& library, std::string_view name) {
-  if (name.starts_with('$')) return os::get_variable(std::string(name.substr(1))).value_or("");
-  return base::parent_of(os::real_path(library)) / name;
+  if (!name.starts_with('$')) return base::parent_of(os::real_path(library)) / name;
+  const std::size_t end = std::min(name.find('/'), name.size());
+  const auto value = os::get_variable(std::string(name.substr(1, end - 1)));
+  return value ? base::concat(*value, name.substr(end)) : "";
 }
 
 void add_companions(const os::LoadedLibraries& libraries, const base::Path& library,
-                    const Quirks& quirks, std::vector<DriverFile>& files) {
-  for (const std::string_view name : quirks.companions) {
+                    const Quirks::Names& companions, std::vector<DriverFile>& files) {
+  for (const std::string_view name : companions) {
     const base::Path path = companion_path(library, name);
     DriverFile file = path.empty() ? DriverFile{} : describe_file(libraries, path);
     if (!file.fingerprint.empty()) files.push_back(std::move(file));
@@ -75,6 +79,47 @@ void add_dlls(const os::LoadedLibraries& libraries, const std::vector<os::Nearby
     const auto is_named = [&](const DriverFile& file) { return is_listed(names, file.name); };
     if (std::ranges::none_of(files, is_named)) files.push_back({std::string(names.front()), ""});
   }
+}
+
+void add_programs(const os::LoadedLibraries& libraries, const Quirks& quirks,
+                  std::vector<DriverFile>& files) {
+  for (const std::string_view name : quirks.programs) {
+    const base::Path path = os::find_program(
+        name.starts_with('$') ? companion_path({}, name).string() : std::string(name));
+    DriverFile file = path.empty() ? DriverFile{} : describe_file(libraries, path);
+    if (!file.fingerprint.empty()) files.push_back(std::move(file));
+  }
+}
+
+/// All that a driver links against, and what it could open by a name that is written in one of
+/// those libraries. Such a name is looked for as the linker would, and beside the driver.
+std::vector<base::Path> possible_compilers(const os::LoadedLibraries& libraries,
+                                           const base::Path& library) {
+  // Which loader a process has, or whether it has the shim, says nothing about the driver.
+  const auto may_compile = [](const base::Path& path) {
+    const std::string name = base::file_name_of(path);
+    return !is_general_library(name) && !name.starts_with("libOpenCL.so");
+  };
+  std::vector<base::Path> linked = libraries.dependencies_of(library);
+  std::erase_if(linked, std::not_fn(may_compile));
+  std::vector<base::Path> found = linked;
+  linked.insert(linked.begin(), library);
+  for (const base::Path& user : linked) {
+    for (const std::string& name : os::library_names_in(user)) {
+      const std::string file = base::file_name_of(name);
+      if (file == base::file_name_of(user) || !may_compile(file)) continue;
+      for (const base::Path& path :
+           {libraries.find(file, {user, library}), companion_path(library, name),
+            companion_path(library, file)}) {
+        const auto is_same = [&](const base::Path& other) {
+          return os::real_path(other) == os::real_path(path);
+        };
+        if (!path.empty() && os::is_whole_library(path) && std::ranges::none_of(found, is_same))
+          found.push_back(path);
+      }
+    }
+  }
+  return found;
 }
 
 }  // namespace
@@ -120,6 +165,16 @@ const Quirks& quirks_of(const Dispatch& cl, cl_device_id device) {
   return quirks_of(cl, value<cl_platform_id>(cl.clGetDeviceInfo, device, CL_DEVICE_PLATFORM));
 }
 
+const Quirks::DeviceKind& kind_of(const Dispatch& cl, cl_device_id device, const Quirks& quirks) {
+  const auto& plain = base::made_once([] { return Quirks::DeviceKind(); });
+  if (quirks.device_kinds.empty()) return plain;
+  const std::string versions = text(cl.clGetDeviceInfo, device, CL_DEVICE_VERSION) +
+                               text(cl.clGetDeviceInfo, device, CL_DRIVER_VERSION);
+  const auto kind = std::ranges::find_if(
+      quirks.device_kinds, [&](const auto& one) { return base::contains(versions, one.mark); });
+  return kind == quirks.device_kinds.end() ? plain : *kind;
+}
+
 // The order of the files is part of the key.
 std::vector<DriverFile> driver_files(const base::Path& library, const Quirks& quirks) {
   const os::LoadedLibraries libraries;
@@ -135,6 +190,8 @@ std::vector<DriverFile> driver_files(const base::Path& library, const Quirks& qu
     if (is_compiler_library(base::file_name_of(path))) add_compiler(path);
   }
   const std::vector<os::NearbyDll> dlls = os::dlls_near(library);
+  if (quirks.has_unlisted_compilers && dlls.empty())
+    std::ranges::for_each(possible_compilers(libraries, library), add_compiler);
   for (const Quirks::Names& names : quirks.compilers) {
     if (!dlls.empty()) break;
     const auto found = std::ranges::count_if(names, [&](std::string_view name) {
@@ -150,7 +207,8 @@ std::vector<DriverFile> driver_files(const base::Path& library, const Quirks& qu
     }
   }
   if (!dlls.empty()) add_dlls(libraries, dlls, quirks, files);
-  add_companions(libraries, library, quirks, files);
+  add_companions(libraries, library, quirks.companions, files);
+  add_programs(libraries, quirks, files);
   std::ranges::move(builtin_files(library, compilers, quirks), std::back_inserter(files));
   return files;
 }
@@ -162,6 +220,22 @@ std::vector<DriverFile> layer_files() {
   std::vector<DriverFile> files;
   files.reserve(layers.size());
   for (const base::Path& layer : layers) files.push_back(describe_file(libraries, layer));
+  return files;
+}
+
+std::vector<DriverFile> device_files(const base::Path& library, const Quirks::DeviceKind& kind) {
+  if (!kind.unseen_compiler.empty()) return {{std::string(kind.unseen_compiler), ""}};
+  if (kind.builtins.empty() && kind.libraries.empty()) return {};
+  const os::LoadedLibraries libraries;
+  std::vector<DriverFile> files;
+  add_companions(libraries, library, kind.builtins, files);
+  if (files.empty() && !kind.builtins.empty())
+    files.push_back({base::file_name_of(kind.builtins.front()), ""});
+  for (const std::string_view name : kind.libraries) {
+    const base::Path path = libraries.find(name, {library});
+    files.push_back(path.empty() ? DriverFile{std::string(name), ""}
+                                 : describe_file(libraries, path));
+  }
   return files;
 }
 

@@ -19,6 +19,8 @@ base::Path driver_library_of(const Dispatch& cl, cl_platform_id platform);
 
 const Quirks& quirks_of(const Dispatch& cl, cl_platform_id platform);
 const Quirks& quirks_of(const Dispatch& cl, cl_device_id device);
+/// One with no quirks if the row has none for the device.
+const Quirks::DeviceKind& kind_of(const Dispatch& cl, cl_device_id device, const Quirks& quirks);
 
 struct DriverFile {
   std::string name;
@@ -35,6 +37,10 @@ std::vector<DriverFile> driver_files(const base::Path& library, const Quirks& qu
 
 /// The layers below clkiln, nearest the driver first.
 std::vector<DriverFile> layer_files();
+
+/// The further files that only this kind of device uses.
+std::vector<DriverFile> device_files(const base::Path& library, const Quirks::DeviceKind& kind);
+
 /// The further files that only a program made from IL goes through.
 std::vector<DriverFile> il_files(const base::Path& library, const Quirks& quirks);
 

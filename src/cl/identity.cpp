@@ -51,6 +51,7 @@ Identity identify(const Dispatch& cl, cl_device_id device) {
   identity.driver_library = driver_library_of(cl, platform);
   identity.device_name = of_device(CL_DEVICE_NAME);
   identity.quirks = &quirks_of(platform_name, base::file_name_of(identity.driver_library));
+  identity.kind = &kind_of(cl, device, *identity.quirks);
   identity.platform_name =
       &quirks_of(platform_name) == identity.quirks ? platform_name : identity.quirks->platform;
   identity.facts = {
@@ -77,8 +78,10 @@ Identity identify(const Dispatch& cl, cl_device_id device) {
       if (!file.path.empty()) identity.headers.emplace(file.path, file.changed);
     }
   };
-  if (!identity.driver_library.empty())
+  if (!identity.driver_library.empty()) {
     add_files("driver file", driver_files(identity.driver_library, *identity.quirks));
+    add_files("driver file", device_files(identity.driver_library, *identity.kind));
+  }
   add_files("layer", layer_files());
 
   watch_variables_since_load(*identity.quirks, identity.driver_library);
@@ -131,6 +134,22 @@ std::shared_ptr<const Identity> Identities::of(cl_device_id device) {
   auto identity = std::make_shared<const Identity>(identify(cl_, device));
   const std::lock_guard lock(mutex_);
   return known_.try_emplace(device, std::move(identity)).first->second;
+}
+
+std::shared_ptr<const Identity> Identities::of(cl_device_id device, cl_context context) {
+  std::shared_ptr<const Identity> plain = of(device);
+  const std::vector<unsigned>& wanted = plain->quirks->context_properties;
+  if (wanted.empty()) return plain;
+  const auto properties =
+      list<cl_context_properties>(cl_.clGetContextInfo, context, CL_CONTEXT_PROPERTIES);
+  auto identity = std::make_shared<Identity>(*plain);
+  for (std::size_t i = 0; i + 1 < properties.size(); i += 2) {
+    if (std::ranges::count(wanted, properties[i]) == 0) continue;
+    const std::string name = std::to_string(properties[i]);
+    identity->facts.push_back(
+        {"context property", name, base::concat(name, "=", std::to_string(properties[i + 1]))});
+  }
+  return identity;
 }
 
 }  // namespace clkiln::cl

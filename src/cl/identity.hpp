@@ -31,6 +31,7 @@ struct Identity {
   std::string device_name;
   std::vector<Fact> facts;
   const Quirks* quirks = nullptr;
+  const Quirks::DeviceKind* kind = nullptr;
   base::Path driver_library;  ///< Empty if it could not be found.
   /// The variables that change this driver's code, as they were when it was first met.
   os::Environment variables;
@@ -60,6 +61,8 @@ class Identities {
  public:
   explicit Identities(const Dispatch& cl) : cl_(cl) {}
   std::shared_ptr<const Identity> of(cl_device_id device);
+  /// With those of the context's properties that reach the code. No worker has such a device.
+  std::shared_ptr<const Identity> of(cl_device_id device, cl_context context);
 
  private:
   const Dispatch& cl_;

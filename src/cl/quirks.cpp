@@ -10,6 +10,22 @@
 namespace clkiln::cl {
 namespace {
 
+/// Where PoCL looks for CUDA's built-in functions. The toolkit that it was built with has a place
+/// too, which no query gives: ".." stands for that.
+Quirks::Names libdevice_places() {
+  const auto& places = base::made_once([] {
+    std::vector<std::string> all;
+    for (const char* root : {"$POCL_CUDA_TOOLKIT_PATH", "..", "$CUDA_HOME", "/usr/local/cuda",
+                             "/usr/local/lib/cuda", "/usr/local/lib", "/usr/lib"}) {
+      for (const char* folder : {"/nvvm", "/nvidia-cuda-toolkit", ""}) {
+        all.push_back(base::concat(root, folder, "/libdevice/libdevice.10.bc"));
+      }
+    }
+    return all;
+  });
+  return {places.begin(), places.end()};
+}
+
 /// The first row that matches counts, and the last matches all.
 std::vector<Quirks> make_quirks() {
   return {
@@ -32,6 +48,14 @@ std::vector<Quirks> make_quirks() {
        // The second is for a library in a folder such as lib/x86_64-linux-gnu.
        .builtin_folders = {"../share/pocl", "../../share/pocl"},
        .reads_clangs_headers = true,
+       // A remote device's version starts with that of the server's device, so it comes first.
+       .device_kinds = {{.mark = "HSTR: pocl-remote", .unseen_compiler = "the server's compiler"},
+                        {.mark = "HSTR: pocl-proxy", .unseen_compiler = "the driver behind PoCL"},
+                        {.mark = "HSTR: pocl-vulkan", .unseen_compiler = "PoCL's clspv"},
+                        // NVIDIA's driver decides the version of the PTX.
+                        {.mark = "HSTR: CUDA-",
+                         .libraries = {"libcuda.so.1"},
+                         .builtins = libdevice_places()}},
        .ignores_system_headers = true,
        .null_options_keep_arguments = true,
        // The first query of a binary compiles every kernel, under a lock of the whole process.
@@ -109,18 +133,27 @@ std::vector<Quirks> make_quirks() {
        .most_workers = 8,
        .names_need_kernels = true,
        .compiles_despite_kernels = true},
-      // The next four rows are read from the sources. Only Rusticl's is also traced.
       {.name = "AMD",
        .platform = "AMD Accelerated Parallel Processing",
        .variables = {"AMD_OCL_BUILD_OPTIONS*", "AMD_OCL_LINK_OPTIONS*", "GPU_ENABLE_WAVE32_MODE",
                      "GPU_ENABLE_WGP_MODE", "GPU_ENABLE_LC", "GPU_FORCE_OCL20_32BIT", "CL_KHR_FP64",
                      "OPENCL_VERSION", "AMD_GPU_FORCE_SINGLE_FP_DENORM", "PAL_FORCE_ASIC_REVISION",
                      "AMD_COMGR_DRIVER_OPTIONS_APPEND", "AMD_COMGR_USE_EMBEDDED_LIBCXX",
-                     "LLVM_PATH"},
+                     "LLVM_PATH", "HSA_DISABLE_IMAGE",
+                     // It shows in the log.
+                     "AMD_COMGR_EMIT_VERBOSE_LOGS",
+                     // The compiler is Clang's own driver, which reads these.
+                     "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "CLANG_NO_DEFAULT_CONFIG",
+                     "HIP_DEVICE_LIB_PATH"},
        // The cache, and the choice of devices, whose names hold the chip and its features.
-       .harmless = {"AMD_COMGR_CACHE*", "ROCR_VISIBLE_DEVICES", "HSA_OVERRIDE_GFX_VERSION"},
+       // Then limits on memory, and places that only HIP's compiler takes files from.
+       .harmless = {"AMD_COMGR_CACHE*", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL",
+                    "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "HSA_OVERRIDE_GFX_VERSION",
+                    "HSA_XNACK", "GPU_MAX_HEAP_SIZE", "GPU_SINGLE_ALLOC_PERCENT", "ROCM_PATH",
+                    "HIP_PATH"},
        .option_variables = {"AMD_OCL_BUILD_OPTIONS*", "AMD_OCL_LINK_OPTIONS*",
                             "AMD_COMGR_DRIVER_OPTIONS_APPEND"},
+       .include_variables = {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"},
        // These take the source, the binary or the compiler from files.
        .forbidden = {"OCL_STUB_PROGRAMS", "AMD_OCL_SUBST_OBJFILE", "AMD_OCL_SC_LIB"},
        .outputs = {"AMD_LOG_LEVEL_FILE", "AMD_COMGR_REDIRECT_LOGS", "AMD_COMGR_TIME_STATISTICS",
@@ -129,7 +162,23 @@ std::vector<Quirks> make_quirks() {
        // The last is that of the closed driver for older cards.
        .compilers = {{"libamd_comgr.so.3", "libamd_comgr.so.2", "libamd_comgr.so.1",
                       "libamdocl12cl64.so"}},
-       .compiler_dlls = {{"amd_comgr*", "amdocl12cl*"}}},
+       .compiler_dlls = {{"amd_comgr*", "amdocl12cl*"}},
+       // From ROCm 6.4 these replace the compiler's built-in functions.
+       .companions = {"$HIP_DEVICE_LIB_PATH/opencl.bc", "$HIP_DEVICE_LIB_PATH/ocml.bc",
+                      "$HIP_DEVICE_LIB_PATH/ockl.bc"},
+       // Its precompiled header takes the numbers in its macros from them.
+       .reads_clangs_headers = true,
+       // Finished code from LLVM is loaded as it is, whatever the options, and the driver takes the
+       // second option only with the first. HSAIL may be compiled again if its options differ.
+       .device_kinds = {{.mark = ",LC)",
+                         .loads_forget_uniform = true,
+                         .uniform_options = "-cl-std=CL2.0 -cl-uniform-work-group-size"},
+                        {.mark = ",HSAIL)", .loads_forget_uniform = true}},
+       .caches_back_end_only = true,
+       .names_need_count = true,
+       .compile_needs_sole_reference = true,
+       .builds_start_afresh = true,
+       .objects_forget_options = true},
       {.name = "Rusticl",
        .platform = "rusticl",
        // Its binary is SPIR-V: the variables of Mesa's hardware drivers act after it.
@@ -139,7 +188,9 @@ std::vector<Quirks> make_quirks() {
        .outputs = {"MESA_LOG_FILE", "GALLIUM_LOG_FILE", "GALLIUM_TRACE"},
        .selectors = {"RUSTICL_*"},
        .reads_clangs_headers = true,
-       .builtin_header = "opencl-c-base.h"},
+       .builtin_header = "opencl-c-base.h",
+       .loads_objects_as_executables = true},
+      // The next two rows are read from the sources, and not traced.
       {.name = "Clover",
        .platform = "Clover",
        .variables = {"CLOVER_*"},
@@ -153,9 +204,14 @@ std::vector<Quirks> make_quirks() {
        .outputs = {"CLVK_LOG*"},
        .selectors = {"VK_*"},
        // Unless it is built into the driver, the compiler is a program of its own.
-       .companions = {"$CLVK_CONFIG_FILE", "$CLVK_CLSPV_PATH", "$CLVK_LLVMSPIRV_BIN", "clspv",
-                      "llvm-spirv", "../bin/clspv", "clspv.exe", "llvm-spirv.exe"},
-       .configurations = {"./clvk.conf", "/etc/clvk.conf"}},
+       .companions = {"$CLVK_CONFIG_FILE", "clspv", "llvm-spirv", "../bin/clspv", "clspv.exe",
+                      "llvm-spirv.exe"},
+       .programs = {"$CLVK_CLSPV_PATH", "$CLVK_LLVMSPIRV_BIN", "clspv", "llvm-spirv"},
+       // It does not expand the "~".
+       .configurations = {"./clvk.conf", "/etc/clvk.conf", "/usr/local/etc/clvk.conf",
+                          "./~/.config/clvk.conf"},
+       // CL_PRINTF_BUFFERSIZE_ARM becomes an option of the compiler.
+       .context_properties = {0x40B1}},
       {.name = "Oclgrind",
        .platform = "Oclgrind",
        .variables = {"OCLGRIND_BUILD_OPTIONS", "OCLGRIND_INTERACTIVE", "OCLGRIND_DISABLE_PCH",
@@ -166,7 +222,7 @@ std::vector<Quirks> make_quirks() {
        .always_debug_info = true,
        .has_no_cache = true,
        .garbled_attributes = true},
-      {.name = "unknown", .platform = ""},
+      {.name = "unknown", .platform = "", .has_unlisted_compilers = true},
   };
 }
 

@@ -14,6 +14,23 @@ namespace clkiln::cl {
 struct Quirks {
   using Names = std::vector<std::string_view>;
 
+  /// Those of a driver's devices that have a compiler of their own.
+  struct DeviceKind {
+    /// The device's version, or its driver's, contains this.
+    std::string_view mark;
+    /// Names a compiler that no key can describe, so that every build is bypassed.
+    std::string_view unseen_compiler;
+    /// Libraries that have a say in its code. Each must be found.
+    Names libraries;
+    /// Where a file of built-in functions may be, written as `companions` are. One must exist.
+    Names builtins;
+    /// A compile notes in memory that a kernel's work-groups must be uniform, and a load does not.
+    /// The code assumes it all the same. See key/forgotten_options.hpp.
+    bool loads_forget_uniform = false;
+    /// Options that make a load note it, and change no code. With none, such builds are bypassed.
+    std::string_view uniform_options;
+  };
+
   std::string_view name;
   /// A driver gets this row if its platform's name contains this.
   std::string_view platform;
@@ -25,6 +42,8 @@ struct Quirks {
   Names harmless;
   /// Those of `variables` that hold compiler options.
   Names option_variables;
+  /// Those of `variables` that list further folders of headers.
+  Names include_variables;
   /// Those of `variables` that may turn on debug information, which holds the headers' paths.
   Names debug_variables;
   /// Variables and `configurations` under which no key can be trusted.
@@ -40,9 +59,11 @@ struct Quirks {
   std::vector<Names> compiler_dlls;
   /// Libraries in the driver's folder that it has IL translated with, in another process.
   Names il_translators;
-  /// Files that the driver uses if they exist, relative to its folder, or "$" and the variable that
-  /// holds the path.
+  /// Files that the driver uses if they exist. A relative path starts in its folder, and "$NAME" in
+  /// front stands for a variable's value.
   Names companions;
+  /// Programs that it may start through a shell, which looks on PATH. "$NAME" is as above.
+  Names programs;
   /// Folders with the driver's built-in libraries, and its headers in "include", relative to its
   /// own.
   Names builtin_folders;
@@ -56,6 +77,12 @@ struct Quirks {
   std::string_view builtin_header;
   /// One device name covers several chips, and these queries of a number tell them apart.
   std::vector<unsigned> chip_queries;
+  /// The properties of a context that reach the code.
+  std::vector<unsigned> context_properties;
+  /// The first that matches counts.
+  std::vector<DeviceKind> device_kinds;
+  /// Nobody has listed its compilers, so each library that it links against or names may be one.
+  bool has_unlisted_compilers = false;
   /// The driver is known not to look for headers in the system's folders, as plain Clang does.
   bool ignores_system_headers = false;
   /// The code holds the headers' paths whatever the options are.
@@ -63,6 +90,9 @@ struct Quirks {
 
   /// The driver is known to compile every time, so a miss needs no salt: see salt.hpp.
   bool has_no_cache = false;
+  /// Its cache serves only the steps after the source is compiled, by their input's content. So it
+  /// overlooks no input, and a salt would not get past it.
+  bool caches_back_end_only = false;
   /// Null options give argument info, and any others only with -cl-kernel-arg-info.
   bool null_options_keep_arguments = false;
   /// Asking for an executable's binary is slow, so the helper does it.
@@ -90,6 +120,13 @@ struct Quirks {
   bool needs_kernels = false;
   /// The driver crashes when asked for the kernel names of an executable that has none.
   bool names_need_kernels = false;
+  /// It crashes when asked for the kernel names of a program whose kernels it will not count.
+  bool names_need_count = false;
+  /// A compile is refused while the program has more than one reference.
+  bool compile_needs_sole_reference = false;
+  /// A build or compile first empties the program, even if it has kernels. The program then has
+  /// only the devices of that call, which may be any of the context's.
+  bool builds_start_afresh = false;
   /// A program that has kernels cannot be built again, but it can be compiled.
   bool compiles_despite_kernels = false;
   /// Kernel attributes are not text, and differ from one query to the next.
@@ -100,6 +137,12 @@ struct Quirks {
   Names lists_built_binaries_only;
   /// An object's binary lacks argument info, and so does whatever is linked from it.
   bool objects_forget_arguments = false;
+  /// It makes kernels of whatever it loads. If one calls a function of another object, that fails,
+  /// and no link takes the program. An object recovers once it is built as a library; a library
+  /// does not.
+  bool loads_objects_as_executables = false;
+  /// A link makes its code by the options of its first input, and no binary holds those.
+  bool objects_forget_options = false;
   /// Permission for non-uniform work-groups is in no binary, and only a build's options restore it.
   bool objects_forget_non_uniform = false;
   /// A build adds its log to those of the program's earlier builds.

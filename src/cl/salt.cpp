@@ -15,9 +15,10 @@ constexpr std::string_view kKeepArguments = "_ -cl-kernel-arg-info";
 std::string new_salt(const Identity& device, const std::optional<std::string>& options,
                      bool is_link) {
   const Quirks& quirks = *device.quirks;
+  if (quirks.has_no_cache || quirks.caches_back_end_only) return {};
   // A link has no -D by the specification, and no cache overlooks any of its inputs. But a folder
   // that it shares with an earlier link may hold damaged launch code.
-  if (quirks.has_no_cache || (is_link && !quirks.keeps_program_folders)) return {};
+  if (is_link && !quirks.keeps_program_folders) return {};
   const bool had_arguments =
       quirks.null_options_keep_arguments && !options && options_in_variables(device).empty();
   return base::concat(kSalt, os::unique_id(), had_arguments ? kKeepArguments : "");

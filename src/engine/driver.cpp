@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "cl/salt.hpp"
+#include "engine/link_inputs.hpp"
+#include "key/forgotten_options.hpp"
 
 namespace clkiln::engine {
 namespace {
@@ -51,6 +53,17 @@ cl_int compile_object(const cl::Dispatch& cl, cl_context context, cl_program pro
                              names.empty() ? nullptr : names.data(), nullptr, nullptr);
 }
 
+/// Where the question would crash the driver, the answer that it should have given.
+cl::Answer ask_kernel_names(const cl::Dispatch& cl, cl_program program, const cl::Quirks& quirks,
+                            bool is_empty_executable) {
+  if (is_empty_executable && quirks.names_need_kernels) return {CL_SUCCESS, std::string(1, '\0')};
+  if (quirks.names_need_count) {
+    const cl_int status = cl::ask(cl.clGetProgramInfo, program, CL_PROGRAM_NUM_KERNELS).status;
+    if (status != CL_SUCCESS) return {status, {}};
+  }
+  return cl::ask(cl.clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES);
+}
+
 }  // namespace
 
 std::string new_salt(const key::Recipe& recipe, const cl::Identity& device) {
@@ -65,10 +78,11 @@ cl::Built compile(const cl::Dispatch& cl, cl_context context, std::span<const cl
   cl::Built built;
   if (recipe.kind == key::Kind::kLink) {
     if (cl.clLinkProgram == nullptr) return {CL_INVALID_OPERATION};
+    const LinkInputs parts(cl, context, inputs, recipe.inputs);
     built.program =
         cl::Program(cl, cl.clLinkProgram(context, devices.size(), devices.data(),
-                                         cl::options_pointer(recipe.options), inputs.size(),
-                                         inputs.data(), nullptr, nullptr, &built.status));
+                                         cl::options_pointer(recipe.options), parts.size(),
+                                         parts.data(), nullptr, nullptr, &built.status));
     return built;
   }
   built = recipe.is_il ? create_from_il(cl, context, recipe)
@@ -88,9 +102,14 @@ cl::Built load_binaries(const cl::Dispatch& cl, cl_context context,
                         std::span<const cl_device_id> devices,
                         std::span<const std::string> binaries, const key::Recipe& recipe) {
   cl::Built built = cl::create_from_binaries(cl, context, devices, binaries);
-  if (built.status == CL_SUCCESS && key::makes_executable(recipe)) {
+  if (built.status != CL_SUCCESS) return built;
+  const cl::Quirks& quirks = cl::quirks_of(cl, devices[0]);
+  if (key::makes_executable(recipe)) {
     // With the options again: some act only when the last code is generated.
-    built.status = cl::build(cl, built.program.get(), devices, recipe.options);
+    const auto options = key::options_for_load(recipe, cl::kind_of(cl, devices[0], quirks));
+    built.status = cl::build(cl, built.program.get(), devices, options);
+  } else if (quirks.loads_objects_as_executables) {
+    built.status = cl::build(cl, built.program.get(), devices, "-create-library");
   }
   return built;
 }
@@ -114,9 +133,7 @@ store::Entry describe(const cl::Dispatch& cl, cl_program program, cl_device_id d
     entry.kernels = cl::describe_kernels(cl, program, *identity.quirks);
   }
   const bool is_empty = key::makes_executable(recipe) && entry.kernels.empty();
-  entry.kernel_names = is_empty && identity.quirks->names_need_kernels
-                           ? cl::Answer{CL_SUCCESS, std::string(1, '\0')}
-                           : cl::ask(cl.clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES);
+  entry.kernel_names = ask_kernel_names(cl, program, *identity.quirks, is_empty);
   return entry;
 }
 

@@ -20,7 +20,7 @@ bool has_slow_export(const Target& target, const key::Recipe& recipe) {
 Targets make_targets(cl::Identities& identities, const BuildRequest& request) {
   Targets targets;
   for (cl_device_id device : request.devices) {
-    const std::shared_ptr<const cl::Identity> identity = identities.of(device);
+    const std::shared_ptr<const cl::Identity> identity = identities.of(device, request.context);
     // There is no telling whether the driver read a variable before it changed, or after.
     if (cl::code_variables(*identity->quirks) != identity->variables) {
       throw key::Bypass(key::Reason::kDriverEnvironment, "a variable changed while running");

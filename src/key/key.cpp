@@ -8,6 +8,8 @@
 #include "cl/program_folder.hpp"
 #include "key/bypass.hpp"
 #include "key/directives.hpp"
+#include "key/forgotten_options.hpp"
+#include "key/include_variables.hpp"
 #include "key/includes.hpp"
 #include "key/lexing.hpp"
 #include "key/limits.hpp"
@@ -182,6 +184,15 @@ void check_recipe(const Recipe& recipe, const cl::Identity& device) {
     throw Bypass(Reason::kUnsupportedCall,
                  "a binary would forget that work-groups may be non-uniform");
   }
+  if (quirks.loads_objects_as_executables && recipe.kind == Kind::kLink &&
+      !makes_executable(recipe)) {
+    throw Bypass(Reason::kUnsupportedCall, "the driver may not link a library that it has loaded");
+  }
+  if (device.kind != nullptr && device.kind->uniform_options.empty() &&
+      load_may_forget_uniform(recipe, *device.kind)) {
+    throw Bypass(Reason::kUnsupportedCall, "a binary would forget that work-groups are uniform");
+  }
+  check_include_variables(recipe, device);
   if (!quirks.builtin_header.empty() && recipe.kind != Kind::kLink && !recipe.is_il) {
     check_builtin_header(recipe, quirks.builtin_header);
   }

@@ -71,14 +71,16 @@ std::optional<key::Recipe> recipe_of(const BuildCall& call, const Program& progr
 }
 
 /// Whether a call that ended so has undone the program's last build for these devices.
-bool has_replaced_build(cl_int status, cl_program program,
+bool has_replaced_build(cl_int status, const Program& program,
                         const std::vector<cl_device_id>& devices) {
   if (status == CL_SUCCESS) return true;
   if (status == CL_INVALID_VALUE || status == CL_INVALID_DEVICE || status == CL_INVALID_OPERATION) {
     return false;
   }
+  // It has emptied the program before it looks at the options.
+  if (quirks_of(program.context).builds_start_afresh) return true;
   return std::ranges::any_of(devices, [&](cl_device_id device) {
-    return build_status(program, device) == CL_BUILD_ERROR;
+    return build_status(program.handle, device) == CL_BUILD_ERROR;
   });
 }
 
@@ -91,12 +93,12 @@ void count_unsupported(const BuildCall& call, const Program& program, const char
 }
 
 /// The driver finds the right error, or builds.
-Attempt leave_to_driver(const BuildCall& call, const Program& program, const char* why) {
+Attempt leave_to_driver(const BuildCall& call, Program& program, const char* why) {
   Attempt outcome = call.run(call.options);
   count_unsupported(call, program, why, outcome);
-  if (has_replaced_build(outcome.status, call.program, devices_of(call.program))) {
-    replay_hits(program, Replay::kWhereUnbuilt);
-    registry().set_state(call.program, nullptr);
+  if (has_replaced_build(outcome.status, program, devices_of(call.program))) {
+    const bool is_emptied = quirks_of(program.context).builds_start_afresh;
+    drop_state(program, is_emptied ? Replay::kNone : Replay::kWhereUnbuilt);
   }
   return outcome;
 }
@@ -122,32 +124,43 @@ Attempt build_cached(const BuildCall& call, const Program& program,
   engine::BuildRequest request{program.context, devices, std::move(recipe)};
   request.policy.compile = [&](const key::Recipe& final, const std::string& salt) {
     outcome = call.run(cl::options_pointer(cl::with_salt(final.options, salt)));
-    return cl::Built{outcome_of(outcome, call.program, devices, call.failure_status()),
-                     cl::Program::retain(next, call.program)};
+    const cl_int status = outcome_of(outcome, call.program, devices, call.failure_status());
+    // After a failure there may be a second call, which a driver may refuse for a reference.
+    return cl::Built{
+        status, status == CL_SUCCESS ? cl::Program::retain(next, call.program) : cl::Program()};
   };
   engine::BuildResult result = the_engine().build(std::move(request));
   if (!result.entries.empty()) outcome = {};
-  if (has_replaced_build(outcome.status, call.program, devices)) {
+  if (has_replaced_build(outcome.status, program, devices)) {
     registry().set_state(call.program, state_after(program, devices, std::move(result)));
   }
   return outcome;
 }
 
-Attempt build_known(const BuildCall& call, const Program& program) {
+Attempt build_known(const BuildCall& call, Program& program) {
+  const cl::Quirks& quirks = quirks_of(program.context);
+  if (call.kind == key::Kind::kCompile && quirks.compile_needs_sole_reference) {
+    if (reference_count(program) > 1) {
+      return leave_to_driver(call, program, "the program has further references");
+    }
+    if (program.has_hidden()) drop_state(program, Replay::kAll);
+  }
   const auto devices =
-      chosen_devices(call.program, devices_of(call.program), call.device_count, call.devices);
+      chosen_devices(call.program, buildable_devices(call.program, program.context),
+                     call.device_count, call.devices);
   auto recipe = recipe_of(call, program);
   if (!devices || !recipe || !call.callback.is_valid()) {
     return leave_to_driver(call, program, "an argument is unusual");
   }
   if (program.kernels > 0) {
     const auto holder = program.holder();
-    if (!holder) return leave_to_driver(call, program, "the program has kernels");
+    if (!holder || quirks.builds_start_afresh) {
+      return leave_to_driver(call, program, "the program has kernels");
+    }
     if (auto refusal = refusal_for_kernels(call, *holder)) return std::move(*refusal);
   }
   if (passing_through || depends_on_history(program, *devices, call.kind)) {
-    replay_hits(program, Replay::kAll);
-    registry().set_state(call.program, nullptr);
+    drop_state(program, Replay::kAll);
     return leave_to_driver(call, program, "the outcome may depend on the program's earlier builds");
   }
   return build_cached(call, program, *devices, std::move(*recipe));

@@ -1,6 +1,8 @@
 #include "layer/devices.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <span>
 
 #include "cl/driver.hpp"
@@ -13,6 +15,11 @@ namespace clkiln::layer {
 
 std::vector<cl_device_id> devices_of(cl_program program) {
   return cl::list<cl_device_id>(next.clGetProgramInfo, program, CL_PROGRAM_DEVICES);
+}
+
+std::vector<cl_device_id> buildable_devices(cl_program program, cl_context context) {
+  if (!quirks_of(context).builds_start_afresh) return devices_of(program);
+  return cl::list<cl_device_id>(next.clGetContextInfo, context, CL_CONTEXT_DEVICES);
 }
 
 cl_device_id own_device(cl_program program, const std::vector<cl_device_id>& devices,
@@ -52,6 +59,14 @@ cl_build_status build_status(cl_program program, cl_device_id device) {
 
 const cl::Quirks& quirks_of(cl_device_id device) {
   return cl::quirks_of(next, device);
+}
+
+const cl::Quirks& quirks_of(cl_context context) {
+  const cl::Answer devices = cl::ask(next.clGetContextInfo, context, CL_CONTEXT_DEVICES);
+  std::array<cl_device_id, 1> first{};
+  if (devices.bytes.size() < sizeof first) return cl::quirks_of("");
+  std::memcpy(first.data(), devices.bytes.data(), sizeof first);
+  return quirks_of(first[0]);
 }
 
 void watch_drivers() {

@@ -10,6 +10,8 @@
 namespace clkiln::layer {
 
 std::vector<cl_device_id> devices_of(cl_program program);
+/// Those that a build of the program may name, and that it is for if it names none.
+std::vector<cl_device_id> buildable_devices(cl_program program, cl_context context);
 
 /// Which of the program's own `devices` the driver takes `device` for; null if none. A driver may
 /// list a sub-device under its parent.
@@ -26,6 +28,8 @@ std::optional<std::vector<cl_device_id>> chosen_devices(cl_program program,
 cl_build_status build_status(cl_program program, cl_device_id device);
 
 const cl::Quirks& quirks_of(cl_device_id device);
+/// The row of an unknown driver if the context will not name its devices.
+const cl::Quirks& quirks_of(cl_context context);
 
 /// Remembers the variables of every driver, so that a later change is a bypass.
 void watch_drivers();

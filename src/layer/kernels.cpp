@@ -25,8 +25,10 @@ const store::Entry& first_entry(const ProgramState& state) {
 bool is_object_without_kernels(const Program& program) {
   if (!program.is_loaded()) return false;
   const store::Entry& entry = first_entry(*program.state);
-  return entry.binary_type != CL_PROGRAM_BINARY_TYPE_EXECUTABLE &&
-         entry.kernel_names.status == CL_SUCCESS;
+  if (entry.binary_type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE) return false;
+  // There the object has been built, so the driver has the right answer.
+  if (quirks_of(program.state->devices.front().device).loads_objects_as_executables) return false;
+  return entry.kernel_names.status == CL_SUCCESS;
 }
 
 /// One past the last if the kernel is not among them.

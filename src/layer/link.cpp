@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cl/salt.hpp"
+#include "engine/link_inputs.hpp"
 #include "key/bypass.hpp"
 #include "layer/attempt.hpp"
 #include "layer/calls.hpp"
@@ -35,13 +36,18 @@ struct Linked {
 };
 
 Linked link_in_driver(const LinkCall& call, const char* options) {
+  std::vector<key::RecipePtr> loaded_from;
+  for (const std::optional<Program>& input : call.known_inputs) {
+    const bool is_loaded = input && input->is_loaded() && input->context == call.context;
+    loaded_from.push_back(is_loaded ? input->state->devices.front().recipe : nullptr);
+  }
+  const engine::LinkInputs inputs(next, call.context, call.inputs, loaded_from);
   Linked linked;
   linked.outcome = attempt(call.callback, [&](const Callback& to) {
     cl_int status = CL_SUCCESS;
-    linked.program =
-        cl::Program(next, next.clLinkProgram(call.context, call.device_count, call.devices, options,
-                                             static_cast<cl_uint>(call.inputs.size()),
-                                             call.inputs.data(), to.notify, to.user_data, &status));
+    linked.program = cl::Program(
+        next, next.clLinkProgram(call.context, call.device_count, call.devices, options,
+                                 inputs.size(), inputs.data(), to.notify, to.user_data, &status));
     return status;
   });
   return linked;

@@ -12,6 +12,7 @@
 #include "layer/calls.hpp"
 #include "layer/devices.hpp"
 #include "layer/edge.hpp"
+#include "layer/program_state.hpp"
 #include "layer/query_time.hpp"
 #include "layer/state.hpp"
 #include "store/answers.hpp"
@@ -19,13 +20,19 @@
 namespace clkiln::layer {
 namespace {
 
+/// The driver's program that lists the devices which a compile would have left.
+cl_program holder_of_devices(const Program& program) {
+  const bool follows_build = quirks_of(program.state->devices.front().device).builds_start_afresh;
+  return follows_build ? program.actual() : program.handle;
+}
+
 /// For each place in the driver's list of binaries, the entry; null for a device that has none.
 std::vector<const store::Entry*> entries_in_order(const Program& program) {
   const ProgramState& state = *program.state;
   std::vector<cl_device_id> built(state.devices.size());
   std::ranges::transform(state.devices, built.begin(), &DeviceState::device);
   std::vector<const store::Entry*> entries;
-  for (cl_device_id device : cl::binary_order(next, program.handle, built)) {
+  for (cl_device_id device : cl::binary_order(next, holder_of_devices(program), built)) {
     const DeviceState* part = state.on_device(device);
     entries.push_back(part != nullptr ? part->entry.get() : nullptr);
   }
@@ -53,15 +60,6 @@ cl_int reply_binaries(const Program& program, const Reply& reply) {
   return CL_SUCCESS;
 }
 
-/// Some drivers count a program's kernels among its references, and those are the hidden one's.
-cl_uint reference_count(const ProgramState& state) {
-  const auto count = [](cl_program handle) {
-    return cl::value<cl_uint>(next.clGetProgramInfo, handle, CL_PROGRAM_REFERENCE_COUNT);
-  };
-  constexpr cl_uint kHeldByLayer = 2;  // One on each.
-  return count(state.visible.get()) + count(state.hidden.get()) - kHeldByLayer;
-}
-
 /// Whether a program adds to its context's reference count; that is the driver's choice.
 bool programs_count_in(cl_context context) {
   const auto count = [&] {
@@ -84,8 +82,8 @@ cl_int get_program_info(cl_program handle, cl_program_info name, std::size_t siz
   const auto program = registry().find(handle);
   if (!program) return forward(handle);
   const Reply reply{size, value, size_out};
-  if (name == CL_PROGRAM_REFERENCE_COUNT) {
-    if (const auto holder = program->holder()) return reply.scalar(reference_count(*holder));
+  if (name == CL_PROGRAM_REFERENCE_COUNT && program->holder()) {
+    return reply.scalar(reference_count(*program));
   }
   const bool is_export = name == CL_PROGRAM_BINARY_SIZES || name == CL_PROGRAM_BINARIES;
   if (!program->is_loaded()) {
@@ -99,9 +97,10 @@ cl_int get_program_info(cl_program handle, cl_program_info name, std::size_t siz
 
   const store::Entry& entry = *program->state->devices.front().entry;
   switch (name) {
-    case CL_PROGRAM_CONTEXT:
     case CL_PROGRAM_NUM_DEVICES:
     case CL_PROGRAM_DEVICES:
+      return forward(holder_of_devices(*program));
+    case CL_PROGRAM_CONTEXT:
     case CL_PROGRAM_SOURCE:
     case CL_PROGRAM_IL:
     case CL_PROGRAM_REFERENCE_COUNT:
@@ -137,11 +136,12 @@ cl_int get_build_info(cl_program handle, cl_device_id device, cl_program_build_i
   }
 
   const ProgramState& state = *program->state;
-  cl_device_id own = own_device(handle, devices_of(handle), device);
+  cl_program listing = holder_of_devices(*program);
+  cl_device_id own = own_device(listing, devices_of(listing), device);
   const DeviceState* part = state.on_device(own);
   if (part == nullptr) {
     part = &state.devices.front();
-    if (!quirks_of(part->device).one_build_per_program) return forward(handle);
+    if (!quirks_of(part->device).one_build_per_program) return forward(listing);
     if (name == CL_PROGRAM_BUILD_LOG) return own != nullptr ? reply.text("") : CL_INVALID_DEVICE;
     const cl_int status =
         cl::ask(next.clGetProgramBuildInfo, handle, device, CL_PROGRAM_BUILD_STATUS).status;

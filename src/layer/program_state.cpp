@@ -17,15 +17,33 @@ bool has_entry(const DeviceState& part) {
   return part.entry != nullptr;
 }
 
-void replay(const Program& program, const DeviceState& part) {
-  if (!part.is_hit) return;
-  engine::compile_into(next, program.context, program.handle, {&part.device, 1}, *part.recipe);
+void replay(const Program& program, std::vector<DeviceState> parts) {
+  std::erase_if(parts, [](const DeviceState& part) { return !part.is_hit; });
+  // Where a call undoes the one before, all the parts come from one, and must do so again.
+  const bool at_once = quirks_of(program.context).builds_start_afresh;
+  std::vector<cl_device_id> devices;
+  for (const DeviceState& part : parts) {
+    devices.push_back(part.device);
+    if (at_once && &part != &parts.back()) continue;
+    engine::compile_into(next, program.context, program.handle, devices, *part.recipe);
+    devices.clear();
+  }
+}
+
+/// Two things outlast a call that empties the program: the complaint about bad options, in every
+/// later log, and a build's table of kernels, which a compile does not make.
+bool leftovers_may_show(const Program& program, key::Kind kind) {
+  if (program.state) return program.state->devices.empty() || kind == key::Kind::kCompile;
+  const std::vector<cl_device_id> devices = devices_of(program.handle);
+  return devices.empty() || std::ranges::any_of(devices, [&](cl_device_id device) {
+           return build_status(program.handle, device) != CL_BUILD_NONE;
+         });
 }
 
 /// What earlier builds have left for the devices that this one does not name.
 std::vector<DeviceState> other_devices(const Program& program,
                                        const std::vector<cl_device_id>& devices) {
-  if (!program.state) return {};
+  if (!program.state || quirks_of(program.context).builds_start_afresh) return {};
   std::vector<DeviceState> parts = program.state->devices;
   std::erase_if(parts, [&](const DeviceState& part) {
     return std::ranges::count(devices, part.device) > 0 ||
@@ -78,6 +96,7 @@ std::vector<DeviceState> device_states(const engine::BuildResult& result,
 
 bool depends_on_history(const Program& program, const std::vector<cl_device_id>& devices,
                         key::Kind kind) {
+  if (quirks_of(program.context).builds_start_afresh) return leftovers_may_show(program, kind);
   return std::ranges::any_of(devices_of(program.handle), [&](cl_device_id device) {
     const DeviceState* part = program.state ? program.state->on_device(device) : nullptr;
     const cl_build_status status = part ? CL_BUILD_SUCCESS : build_status(program.handle, device);
@@ -91,13 +110,28 @@ bool depends_on_history(const Program& program, const std::vector<cl_device_id>&
   });
 }
 
-void replay_hits(const Program& program, Replay which) {
+void drop_state(Program& program, Replay which) {
   if (!program.state) return;
-  for (const DeviceState& part : program.state->devices) {
-    if (which == Replay::kAll || build_status(program.handle, part.device) == CL_BUILD_NONE) {
-      replay(program, part);
-    }
-  }
+  std::vector<DeviceState> parts = program.state->devices;
+  // First, since the state holds a reference, for which a driver may refuse a compile.
+  registry().set_state(program.handle, nullptr);
+  program.state = nullptr;
+  if (which == Replay::kNone) return;
+  std::erase_if(parts, [&](const DeviceState& part) {
+    return which != Replay::kAll && build_status(program.handle, part.device) != CL_BUILD_NONE;
+  });
+  replay(program, std::move(parts));
+}
+
+// Some drivers count a program's kernels among its references, and those are the hidden one's.
+cl_uint reference_count(const Program& program) {
+  const auto count = [](cl_program handle) {
+    return cl::value<cl_uint>(next.clGetProgramInfo, handle, CL_PROGRAM_REFERENCE_COUNT);
+  };
+  const auto holder = program.holder();
+  if (!holder) return count(program.handle);
+  constexpr cl_uint kHeldByLayer = 2;  // One on each.
+  return count(holder->visible.get()) + count(holder->hidden.get()) - kHeldByLayer;
 }
 
 std::shared_ptr<const ProgramState> state_after(const Program& program,
@@ -115,7 +149,7 @@ std::shared_ptr<const ProgramState> state_after(const Program& program,
     state->devices = std::move(parts);
   } catch (const std::exception&) {
     // The driver will not take these binaries together, so it gets the builds that it was spared.
-    for (const DeviceState& part : state->devices) replay(program, part);
+    replay(program, state->devices);
     return nullptr;
   }
   state->visible = cl::Program::retain(next, program.handle);

@@ -18,10 +18,13 @@ std::vector<DeviceState> device_states(const engine::BuildResult& result,
 bool depends_on_history(const Program& program, const std::vector<cl_device_id>& devices,
                         key::Kind kind);
 
-enum class Replay { kAll, kWhereUnbuilt };
+enum class Replay { kAll, kWhereUnbuilt, kNone };
 
-/// Has the driver do, in the application's own program, what hits have spared it.
-void replay_hits(const Program& program, Replay which);
+/// Leaves the program to the driver alone, and has that do in it what hits have spared it.
+void drop_state(Program& program, Replay which);
+
+/// As the application would see it with no cache.
+cl_uint reference_count(const Program& program);
 
 /// The state of `program` after a build for `devices`. What it held for other devices stays.
 std::shared_ptr<const ProgramState> state_after(const Program& program,

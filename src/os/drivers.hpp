@@ -24,6 +24,9 @@ struct NearbyDll {
 /// In the order of their places, and then of their names. None if the driver is no DLL.
 std::vector<NearbyDll> dlls_near(const Path& driver);
 
+/// The texts in a loaded library that look like the name or path of a Linux library, sorted.
+std::vector<std::string> library_names_in(const Path& library);
+
 /// One that a driver may read with another value than `variables_where` gives; empty if there is
 /// none. On Windows each C runtime has a copy of the environment.
 std::string variable_with_two_values(const std::function<bool(std::string_view name)>& is_wanted);

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pytest
-from harness import LAYER, SUPPORT, harmless
+from harness import LAYER, SUPPORT, drivers, harmless
 
 APPS = Path(__file__).parent / "apps"
 START = "import raw_opencl; raw_opencl.Session()"
@@ -32,6 +32,12 @@ NEEDED = {
         "libigc.so.1": ["libigc.so.1"],
         "libigdfcl.so.1": ["libigdfcl.so.1", "libopencl-clang.so.14", "libclang-cpp.so.14"],
     },
+    "amd": {
+        "AMD_OCL_BUILD_OPTIONS*": ["AMD_OCL_BUILD_OPTIONS_APPEND"],
+        "GPU_ENABLE_WAVE32_MODE": ["GPU_ENABLE_WAVE32_MODE"],
+        "CPATH": ["CPATH"],
+        "OCL_STUB_PROGRAMS": ["OCL_STUB_PROGRAMS"],
+    },
     "rusticl": {"RUSTICL_CL_VERSION": ["RUSTICL_CL_VERSION"]},
     "oclgrind": {"OCLGRIND_BUILD_OPTIONS": ["OCLGRIND_BUILD_OPTIONS"]},
     "nvidia": {
@@ -48,7 +54,8 @@ def trace(box, *arguments, simulated=True):
     log = box.root / f"control/trace-{len(box.runs)}"
     simulator = box.env.get("LD_PRELOAD", "") if simulated else ""
     env = {"LD_PRELOAD": f"{SUPPORT}/libtracer.so {simulator}", "TRACER_FILE": log}
-    env |= {"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": f"{log}.linker", "OPENCL_LAYERS": None}
+    env |= {"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": f"{log}.linker"}
+    env["OPENCL_LAYERS"] = ":".join(map(str, drivers.layers(box.driver))) or None
     box.run(sys.executable, "-B", *arguments, cached=False, env=env)
     rows = [line.rsplit("\t", 2) for line in log.read_text(errors="replace").split("\n")[:-1]]
     rows = [row for row in rows if "python" not in Path(row[2]).name]
@@ -68,6 +75,10 @@ def touched_by_driver(box):
         for name in trace(box, "-c", load)[0]:
             variables.remove(name)
         variables += trace(box, "-c", load, simulated=False)[0]
+    if box.driver == "amd":
+        variables += box.run(
+            sys.executable, "-B", APPS / "inside_amd.py", "variables", cached=False
+        ).json()
     # What Python loads without a driver.
     imports = f"import sys; sys.path.insert(0, '{APPS}'); import audited"
     return set(variables), files - trace(box, "-c", imports)[1]
@@ -107,9 +118,11 @@ def test_every_function_that_is_handed_out_by_name_and_takes_a_program_is_wrappe
     names = set(signatures)
     for library in trace(box, "-c", f"import sys; sys.path.insert(0, '{APPS}'); {START}")[1]:
         if re.match(
-            r"lib(pocl|intelocl|igdrcl|Rusticl|oclgrind|nvidia-opencl)", Path(library).name
+            r"lib(pocl|intelocl|igdrcl|amdocl|Rusticl|oclgrind|nvidia-opencl)", Path(library).name
         ):
-            found = re.findall(rb"cl[A-Z]\w+(?=\0)", Path(library).read_bytes())
+            found = re.findall(
+                rb"cl[A-Z]\w+(?=\0)", drivers.file_seen_by(box.driver, library).read_bytes()
+            )
             names.update(name.decode() for name in found)
     holders = box.run(sys.executable, "-B", APPS / "by_name.py", input=" ".join(names)).json()
     assert holders

@@ -1,15 +1,15 @@
-"""A driver's own cache may be stale or damaged. None of that reaches an entry, here or elsewhere."""
+"""A driver's own cache may be stale or damaged. None of that reaches an entry on any host."""
 
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
-from harness import kernel
+from harness import drivers, kernel
 from harness.fleet import Fleet, patient
 from harness.locations import COUNTER, SUPPORT
 
-WITH_A_CACHE = ["pocl", "pocl7", "rusticl", "intel-gpu", "nvidia"]
+WITH_A_CACHE = ["pocl", "pocl7", "rusticl", "intel-gpu", "amd", "nvidia"]
 STEPS = [sys.executable, "-B", Path(__file__).parent / "apps/steps.py"]
 
 # The value is in the kernel's name too, for a device that runs nothing.
@@ -32,6 +32,7 @@ OPTION_VARIABLES = {
     "pocl": "POCL_EXTRA_BUILD_FLAGS",
     "pocl7": "POCL_EXTRA_BUILD_FLAGS",
     "intel-gpu": "IGC_ExtraOCLOptions",
+    "amd": "AMD_OCL_BUILD_OPTIONS_APPEND",
 }
 
 
@@ -51,8 +52,10 @@ def with_own_cache(machine):
 def build(machine, **how):
     """Gives the values that the code holds, and how often the application compiled."""
     machine.write("kernel.cl", SOURCE)
-    launch = machine.driver != "intel-gpu"
-    run = with_own_cache(machine).probe(f"launch={int(launch)}", "build=kernel.cl", **how)
+    launch = machine.driver not in ("intel-gpu", "amd")
+    # AMD's driver does not look in the working folder by itself.
+    steps = [f"launch={int(launch)}", *["options=-I."] * (machine.driver == "amd")]
+    run = with_own_cache(machine).probe(*steps, "build=kernel.cl", **how)
     [built] = run.reports[0]["kernels"]
     values = tuple(int(part) for part in built["name"][1:].split("_"))
     assert not launch or built["result"] == sum(values)
@@ -82,7 +85,8 @@ def test_input_that_has_changed_since_the_drivers_cache_was_filled_is_compiled(f
         assert build(host, cached=False, env={variable: "-DOPTION=10"})[0] == (1, 0, 10)
         assert build(host, env={variable: "-DOPTION=20"}) == ((1, 0, 20), 1)
     build(host, cached=False)
-    assert any(path.is_file() for path in host.driver_cache.rglob("*")), "it has no cache"
+    has_cache = any(path.is_file() for path in host.driver_cache.rglob("*"))
+    assert has_cache == (host.driver != "amd" or drivers.amd_has_a_cache())
 
     states = [(1, False), (2, False), (2, True)]
     for state in states:
@@ -111,7 +115,8 @@ FLIPS_OF_A_PATH = {
 
 
 def meddled(machine):
-    machine.env["OPENCL_LAYERS"] = f"{COUNTER}:{SUPPORT}/libmeddler.so"
+    layers = [*drivers.layers(machine.driver), COUNTER, SUPPORT / "libmeddler.so"]
+    machine.env["OPENCL_LAYERS"] = ":".join(map(str, layers))
     return machine
 
 

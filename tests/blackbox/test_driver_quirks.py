@@ -5,7 +5,15 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import POSE_AS_AMD, POSE_AS_INTEL_GPU, PROBE, SUPPORT, drivers, require_program
+from harness import (
+    POSE_AS_AMD,
+    POSE_AS_INTEL_GPU,
+    POSE_AS_POCL,
+    PROBE,
+    SUPPORT,
+    drivers,
+    require_program,
+)
 from harness.faults import in_namespaces
 
 APPS = Path(__file__).parent / "apps"
@@ -202,12 +210,99 @@ def test_file_that_replaces_the_drivers_own_header_is_a_bypass(box, folder):
     assert box.probe("options=-I include", "build=kernel.cl").results == [7]
 
 
+@pytest.mark.drivers("rusticl")
+def test_object_that_calls_another_hits_and_links_as_a_compiled_one_does(box):
+    box.write("a.cl", "int part(void); kernel void first(global int* out) { *out = part(); }")
+    for value in [1, 2]:
+        box.write("b.cl", f"int part(void) {{ return {value}; }}")
+        uncached, cached = (box.probe("link=a.cl,b.cl", cached=cached) for cached in [False, True])
+        assert cached.reports == uncached.reports
+    assert [call.name for call in cached.calls].count("compile") == 1
+    assert cached.results == [2]
+
+
 def test_clvks_compiler_and_configuration_are_in_the_key(box):
     box.env.update(FAKECL_PLATFORM="clvk", CLVK_CLSPV_PATH=box.write("clspv", "old"))
     assert [box.probe().compiles, box.probe().compiles] == [1, 0]
     for name in ["clspv", "clvk.conf"]:
         box.write(name, "new")
         assert [box.probe().compiles, box.probe().compiles] == [1, 0]
+
+
+@pytest.mark.parametrize("name", ["clspv", "renamed"])
+def test_clvks_compiler_on_the_path_is_in_the_key(box, name):
+    box.env.update(FAKECL_PLATFORM="clvk", PATH=f"{box.work}/bin:{box.env['PATH']}")
+    box.env["CLVK_CLSPV_PATH"] = None if name == "clspv" else name
+    for content in ["old", "new"]:
+        box.write(f"bin/{name}", content).chmod(0o755)
+        assert [box.probe().compiles, box.probe().compiles] == [1, 0]
+
+
+def test_clvks_configuration_below_usr_local_is_in_the_key(box):
+    box.env["FAKECL_PLATFORM"] = "clvk"
+    script = 'mount --bind local /usr/local && exec "$0" build=kernel.cl'
+    command = [*in_namespaces("--mount"), "sh", "-c", script, PROBE]
+    for content in ["old", "new"]:
+        box.write("local/etc/clvk.conf", content)
+        assert [box.run(*command).compiles, box.run(*command).compiles] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("platform", "compiles"), [("clvk", [1, 1, 1, 0, 0]), ("Other", [1, 0, 0, 0, 0])]
+)
+def test_context_property_is_in_the_key_where_it_reaches_the_code(box, platform, compiles):
+    box.env["FAKECL_PLATFORM"] = platform
+    printf_buffer_size, printf_callback = 0x40B1, 0x40B0
+
+    def build(*properties):
+        code = f"""arguments = (cl.words({[*properties, 0]}), 1, cl.words(s.devices), None, None)
+s.context = cl.must(cl.create("clCreateContext", *arguments))
+assert 0 == cl.call("clBuildProgram", s.program({SOURCE.encode()}), 0, None, None, None, None)"""
+        return python(box, code).compiles
+
+    small, large = (printf_buffer_size, 64), (printf_buffer_size, 4096)
+    runs = [(), small, large, (printf_callback, 1, *small), (printf_callback, 2)]
+    assert [build(*properties) for properties in runs] == compiles
+
+
+@pytest.mark.parametrize(
+    "version",
+    [
+        "OpenCL 3.0 PoCL HSTR: cpu-x86_64-pc-linux-gnu-znver3 HSTR: pocl-remote: cpu-znver3",
+        "OpenCL 3.0 PoCL HSTR: CUDA-sm_90 HSTR: pocl-remote: NVIDIA H100",
+        "OpenCL 3.0 PoCL HSTR: pocl-proxy: Mali-G78",
+        "OpenCL 1.2 PoCL HSTR: pocl-vulkan-clspv 1",
+    ],
+)
+def test_pocls_device_whose_compiler_is_elsewhere_is_bypassed(box, version):
+    box.env.update(POSE_AS_POCL, FAKECL_VERSION=version)
+    assert [box.probe().compiles, box.probe().compiles] == [1, 1]
+    assert bypass_reasons(box) == {"unknown-driver"}
+
+
+def test_pocls_cuda_device_has_libdevice_and_nvidias_driver_in_its_key(box):
+    box.env.update(POSE_AS_POCL, FAKECL_VERSION="OpenCL 3.0 PoCL HSTR: CUDA-sm_90")
+    box.env.update(FAKECL_DEVICES="NVIDIA H100:gpu", CUDA_HOME=box.work, LD_LIBRARY_PATH=box.work)
+    library = Path(shutil.copy(SUPPORT / "libempty_library.so", box.work / "libcuda.so.1"))
+    for content in ["old", "new"]:
+        box.write("nvvm/libdevice/libdevice.10.bc", content)
+        assert [box.probe().compiles, box.probe().compiles] == [1, 0]
+    rebuild(library, box.work)
+    assert [box.probe().compiles, box.probe().compiles] == [1, 0]
+
+
+@pytest.mark.parametrize("place", ["beside the driver", "on the library path"])
+def test_compiler_that_a_driver_with_no_row_opens_by_name_is_in_the_key(box, place):
+    for folder in ["beside the driver", "on the library path"]:
+        (box.work / folder).mkdir()
+    alone = shutil.copy(SUPPORT / "libfake_driver_with_backend.so", box.work / "beside the driver")
+    (box.root / "vendors/driver.icd").write_text(f"{alone}\n")
+    box.env["LD_LIBRARY_PATH"] = box.work / "on the library path"
+    compiler = box.work / place / "libfake_backend.so.1"
+    shutil.copy(SUPPORT / "libempty_library.so", compiler)
+    assert [box.probe().compiles, box.probe().compiles] == [1, 0]
+    rebuild(compiler, compiler.parent)
+    assert [box.probe().compiles, box.probe().compiles] == [1, 0]
 
 
 @pytest.mark.parametrize("extensions", ["", "cl_khr_icd"])

@@ -5,12 +5,16 @@ import sys
 from pathlib import Path
 
 import pytest
+from harness.drivers import ARE_NEWEST
 
 APPS = Path(__file__).parent / "apps"
 
 # For a longer search: CLKILN_TEST_SEEDS=$(seq 100 200).
 SEEDS = [int(seed) for seed in os.environ.get("CLKILN_TEST_SEEDS", "1").split()]
-STEPS = {"fake": 400, "intel": 120, "intel-gpu": 80, "nvidia": 120, "pocl": 50}
+STEPS = {"fake": 400, "intel": 120, "intel-gpu": 80, "amd": 60, "nvidia": 120, "pocl": 50}
+STEPS |= {"pocl7": 50, "rusticl": 120}
+# CI has no time for a second PoCL, and its Rusticl fails some links even with no cache.
+NEWEST = ["pocl7", "rusticl"] if ARE_NEWEST else []
 
 
 def leaves(value, path=""):
@@ -33,7 +37,7 @@ def check_walk(box, seed, *shape):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.drivers("pocl", "intel", "intel-gpu", "nvidia")
+@pytest.mark.drivers("pocl", "intel", "intel-gpu", "amd", "nvidia", *NEWEST)
 def test_random_calls_on_one_device_show_no_cache(box, seed):
     check_walk(box, seed)
 
@@ -45,7 +49,8 @@ def test_random_calls_on_sub_devices_show_no_cache(box, seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.drivers("fake", "pocl")
+@pytest.mark.drivers("fake", "pocl", "amd")
 def test_random_calls_on_two_unlike_devices_show_no_cache(box, seed):
     box.env.update(POCL_DEVICES="pthread basic", FAKECL_DEVICES="A,B")
+    box.env["OFFLINE_DEVICES"] = "gfx1030,gfx1100"
     check_walk(box, seed + 2000)

@@ -229,6 +229,11 @@ std::vector<Path> library_candidates(std::string_view name, const Linkage& linka
   return files;
 }
 
+// For a DLL, `dlls_near` has all that it could open.
+std::vector<std::string> library_names_in(const Path& /*library*/) {
+  return {};
+}
+
 std::vector<NearbyDll> dlls_near(const Path& driver) {
   if (is_hosts(driver)) return {};
   std::vector<NearbyDll> dlls;

@@ -3,7 +3,7 @@
 import raw_opencl as cl
 import spirv
 
-SOURCE = b"kernel void first(global float* out) { *out = sin(*out) + get_global_id(0); }"
+SOURCE = b"kernel void first(global float* out) { *out = exp(*out) * M_PI_F + get_global_id(0); }"
 DEVICE_IL_VERSION = 0x105B
 
 

@@ -6,6 +6,7 @@ import re
 import raw_opencl as cl
 
 _NO_SUCH_QUERY = 0x7777
+_VARIES_IN_LOGS = r"\S*(tempfile_|comgr-)[\w-]+|(?m:^)\d+(?=:)"
 
 
 def _plain(outcome):
@@ -14,9 +15,9 @@ def _plain(outcome):
 
 
 def _log(outcome):
-    """PoCL names a temporary file in its logs, and Intel's driver numbers its compiles."""
+    """PoCL and AMD name a temporary file in their logs, and Intel's driver numbers its compiles."""
     code, data = outcome
-    return code or re.sub(r"\S*tempfile_\w+|(?m:^)\d+(?=:)", "FILE", data.decode("latin-1"))
+    return code or re.sub(_VARIES_IN_LOGS, "FILE", data.decode("latin-1"))
 
 
 def _too_short(name, *args):
@@ -34,10 +35,13 @@ def references(name, handle, query):
 
 
 def kernel_names(session, handle):
-    """NVIDIA's driver crashes if it is asked for the names of no kernels."""
+    """NVIDIA's driver crashes if it is asked for the names of no kernels, and AMD's if it will
+    not count them."""
     count = cl.query("clGetProgramInfo", handle, cl.PROGRAM_NUM_KERNELS)
     if b"NVIDIA" in session.platform_name and count == (0, bytes(8)):
         return 0, b"\0"
+    if b"AMD" in session.platform_name and count[0] != 0:
+        return count
     return cl.query("clGetProgramInfo", handle, cl.PROGRAM_KERNEL_NAMES)
 
 

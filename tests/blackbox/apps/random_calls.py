@@ -75,6 +75,9 @@ class Walk:
         name = session.platform_name
         self.is_pocl = b"Portable" in name
         self.is_intel_gpu = b"Graphics" in name
+        self.is_amd = b"AMD" in name
+        self.is_rusticl = b"rusticl" in name
+        self.keeps_one_build = self.is_pocl or self.is_amd
         self.sources = [WHOLE, WHOLE, WHOLE, CALLER, CALLEE, BROKEN]
         if b"Intel" in name:
             self.sources += [COUNTING, spirv.module(), spirv.module()]
@@ -87,6 +90,8 @@ class Walk:
 
     def callback(self):
         """Now and then an invalid one."""
+        if self.is_rusticl:  # It would build in a thread, and what the next calls see is a race.
+            return None, None
         return self.random.choices([(None, None), (self.notify, 5), BAD_CALLBACK], [12, 6, 1])[0]
 
     def device_list(self):
@@ -100,12 +105,14 @@ class Walk:
         return len(chosen), cl.words(chosen), chosen
 
     def succeeded(self, code, handle, devices, executable):
+        if self.is_rusticl:  # Its compiler's thread lets go of the programs a moment later.
+            time.sleep(0.1)
         statuses = [cl.query("clGetProgramBuildInfo", handle, d, cl.BUILD_STATUS) for d in devices]
         fine = code == 0 and all(status == (0, bytes(4)) for status in statuses)
         names = observe.kernel_names(self.session, handle) if fine else None
         if not fine or (self.is_pocl and executable and names == (0, b"\0")):
             # For twin devices a compile is first tried on one of them.
-            self.uncacheable += 2 if len(devices) > 1 and not self.is_pocl else 1
+            self.uncacheable += 2 if len(devices) > 1 and not self.keeps_one_build else 1
         return fine
 
     def create(self, source=None):
@@ -123,6 +130,8 @@ class Walk:
     def translate(self, program, compile_only, devices=None):
         if program.source is None:
             return None
+        if self.is_amd and not compile_only and any(k.program is program for k in self.kernels):
+            return None  # The driver would free what those kernels still use.
         count, pointer, meant = devices or self.device_list()
         options = BAD_OPTIONS if self.chance(0.04) else self.random.choice(OPTIONS)
         if program.source == COUNTING:
@@ -136,25 +145,37 @@ class Walk:
             program.calls.append("unusual")
             program.is_cacheable = False
         fine = self.succeeded(code, program.handle, meant, not compile_only)
+        if self.is_amd:
+            self.note_amds_history(program, compile_only, code)
         if code in (cl.INVALID_VALUE, cl.INVALID_OPERATION):
             return code
         had_code = bool(program.runs_on or program.object_for)
         for held in (program.runs_on, program.object_for):
-            held[:] = [] if self.is_pocl else [d for d in held if d not in meant]
+            held[:] = [] if self.keeps_one_build else [d for d in held if d not in meant]
         if fine:
             (program.object_for if compile_only else program.runs_on).extend(meant)
         if self.is_intel_gpu and compile_only and program.source == COUNTING:
             self.uncacheable += 1
             program.is_cacheable = False
-        program.text_is_comparable &= not had_code or (fine and (self.is_pocl or not compile_only))
+        shows_earlier_build = had_code and not (fine and (self.is_pocl or not compile_only))
+        program.text_is_comparable &= self.is_amd or not shows_earlier_build
         self.note_history(program, [name if fine else "failure"] * len(meant))
         return [name, code, self.inspect_program(program)]
 
+    def note_amds_history(self, program, compile_only, code):
+        """A second compile goes to the driver, after the call before it, unless it is refused for
+        the program's references. So does all that follows such a compile, or a failure."""
+        if compile_only and program.calls and program.is_cacheable and code != cl.INVALID_OPERATION:
+            self.uncacheable += 1
+            program.is_cacheable = False
+        self.uncacheable += code == 0 and not program.is_cacheable
+        program.is_cacheable &= code in (0, cl.INVALID_VALUE, cl.INVALID_OPERATION)
+
     def note_history(self, program, calls):
-        """Except on PoCL, a second call is cached only if all are builds, and on Intel's GPU
-        driver never. Any other goes to the driver, and so do those before it."""
+        """Except on PoCL and AMD, a second call is cached only if all are builds, and on Intel's
+        GPU driver never. Any other goes to the driver, and so do those before it."""
         only_builds = set(program.calls + calls) == {"clBuildProgram"} and not self.is_intel_gpu
-        if program.calls and not only_builds and not self.is_pocl:
+        if program.calls and not only_builds and not self.keeps_one_build:
             self.uncacheable += 1 + len(program.calls) * program.is_cacheable
             program.is_cacheable = False
         program.calls += calls
@@ -190,9 +211,13 @@ class Walk:
             *self.callback(),
         )
         fine = self.succeeded(code, handle, meant if handle else [], not library)
+        if self.is_amd and not (fine and all(p.is_cacheable for p in inputs)):
+            # A compile and a link give each input that has hit its options back.
+            self.uncacheable += 2 * sum(p.is_cacheable for p in inputs)
         if not handle:
             return code
         program = Program(handle, None, is_cacheable=all(p.is_cacheable for p in inputs))
+        program.is_cacheable &= not (library and self.is_rusticl)
         self.uncacheable += not program.is_cacheable
         self.programs.append(program)
         if fine:
@@ -238,7 +263,7 @@ class Walk:
 
     def make_all_kernels(self, program):
         if not self.is_pocl and set(program.runs_on) != set(self.session.devices):
-            return None  # Intel's driver crashes.
+            return None  # Intel's driver crashes, and so does AMD's.
         code, handles = cl.listed("clCreateKernelsInProgram", program.handle)
         seen = [observe.kernel(self.session, h, program.handle, program.runs_on) for h in handles]
         for handle in handles:

@@ -24,7 +24,8 @@ _ANY_DRIVER = {
 }
 
 _POCL = {
-    "installed with the driver's library": "*/share/pocl/* libpocl-devices-*",
+    "installed with the driver's library": "libpocl-devices-*",
+    "they are in the key together, by their sizes": "*/share/pocl/*.bc",
     "the system's linker, and how Clang finds it, only wrap finished code in a library": (
         "COMPILER_PATH LIBRARY_PATH ROCM_PATH CONDA_BUILD_SYSROOT CLANG_NO_DEFAULT_CONFIG "
         "COLLECT_NO_DEMANGLE LDEMULATION GNUTARGET LD_RUN_PATH LIBCTF_DEBUG /etc/*-release "
@@ -52,9 +53,53 @@ _OF_DRIVER = {
         ),
         "the driver's own cache": "cl_cache_dir cl_cache/*",
     },
+    # Judged by the runtime's source, and the kernel driver's library by the names.
+    "amd": {
+        "the tests' own layer": "liboffline_devices.so OFFLINE_DEVICES",
+        "the way to the card; the chip and its features are in the device's name": (
+            "libhsa* libdrm* libelf.* libnuma.* HSAKMT_* HSA_ENABLE_* HSA_SCRATCH_* "
+            "HSA_NO_SCRATCH_* HSA_TOOLS_* HSA_*SDMA* HSA_*COPY* HSA_*_DEBUG HSA_*CU_* HSA_*QUEUE* "
+            "HSA_*SVM* HSA_ZFB HSA_*PC_SAMPLING HSA_PCS_* HSA_*_POOL_SIZE HSA_LOCAL_MEMORY_ENABLE "
+            "HSA_IMAGE_PRINT_SRD HSA_CHECK_FLAT_SCRATCH HSA_DISABLE_FRAGMENT_ALLOCATOR "
+            "HSA_FORCE_FINE_GRAIN_PCIE HSA_IGNORE_SRAMECC_MISREPORT HSA_LOADER_ENABLE_MMAP_URI "
+            "HSA_RUNNING_UNDER_VALGRIND HSA_ASYNCEVENTS_* HSA_SIGNAL_*"
+        ),
+        "they show in the device's version, address bits or extensions, which are in the key": (
+            "GPU_ENABLE_PAL GPU_FORCE_64BIT_PTR GPU_MIPMAP AMD_THREAD_TRACE_ENABLE"
+        ),
+        "memory and copies": (
+            "CPU_MEMORY_* *_ALIGN *_ALIGNMENT *_ALLOC *_ALLOCATION GPU_*_MEM_* GPU_*ALLOC_SIZE "
+            "GPU_*XFER* GPU_*COPY_SIZE GPU_BLIT_* GPU_IMAGE_* GPU_ADD_HBCC_SIZE GPU_ENABLE_HW_P2P "
+            "GPU_RESOURCE_CACHE_SIZE GPU_STAGING_BUFFER_SIZE OCL_SET_SVM_SIZE OCL_SYSMEM_* "
+            "OPENCL_USE_NC_MEMORY_POLICY PAL_*SDMA PAL_ALWAYS_RESIDENT PAL_MALL_* PAL_PREPINNED_*"
+        ),
+        "queues and launches": (
+            "ROC_* DEBUG_CLR_* CQ_* AMD_CPU_AFFINITY AMD_DIRECT_DISPATCH AMD_OCL_WAIT_COMMAND "
+            "AMD_OPT_FLUSH AMD_SERIALIZE_* GPU_*QUEUE* GPU_*RINGS* GPU_MAX_COMMAND_BUFFERS "
+            "GPU_MAX_WORKGROUP_SIZE* GPU_WAVE_LIMIT_* GPU_WAVES_PER_SIMD GPU_WORKLOAD_SPLIT "
+            "GPU_USE_S* GPU_FLUSH_ON_EXECUTION GPU_STREAMOPS_* GPU_ENABLE_COOP_GROUPS GPU_IFH_MODE"
+        ),
+        "logs, dumps and profilers": (
+            "AMD_LOG_* AMD_COMGR_REDIRECT_LOGS AMD_COMGR_SAVE_TEMPS AMD_COMGR_TIME_STATISTICS "
+            "AMD_OCL_ENABLE_MESSAGE_BOX DEBUG_GPU_FLAGS GPU_DUMP_* GPU_ANALYZE_HANG "
+            "GPU_DEBUG_ENABLE GPU_PRINT_CHILD_KERNEL GPU_RAW_TIMESTAMP PAL_RGP_* "
+            "PAL_EMBED_KERNEL_MD CL_AGENT LLD_REPRODUCE"
+        ),
+        "only HIP acts on these, or Objective-C": (
+            "HIP_*MEM* HIP_*UNBUNDL* HIP_FORCE_* HIP_HOST_COHERENT HIP_INITIAL_DM_SIZE "
+            "HIP_LAUNCH_BLOCKING HIPRTC_* DEBUG_HIP_* PAL_HIP_* */.hipVersion */hip/version OBJC*"
+        ),
+        "the runtime no longer acts on these": "OCL_CODE_CACHE_*",
+        "temporary files": "TMP TEMP /tmp/OCL* AMD_COMGR_USE_VFS",
+        "the linker is built in, and these only label its output": (
+            "COMPILER_PATH LLD_VERSION ELF_PACKAGE_METADATA"
+        ),
+        "it sets the time macros, whose use is a bypass": "SOURCE_DATE_EPOCH",
+    },
     "rusticl": {
         "the binary is SPIR-V, and these act on it at each load": (
-            "GALLIUM_* GALLIVM_* LP_* DRAW_* TGSI_* MESA_SPIRV_* /usr/lib/clc/*"
+            "GALLIUM_* GALLIVM_* LP_* DRAW_* TGSI_* MESA_SPIRV_* /usr/lib/clc/* R600_NIR_DEBUG "
+            "libelf.*"
         ),
         "the choice of a device, whose name is in the key": (
             "LIBGL_ALWAYS_SOFTWARE MESA_LOADER_DRIVER_OVERRIDE libdrm*"
@@ -62,14 +107,17 @@ _OF_DRIVER = {
         "Mesa's options for OpenGL, all in lower case": (
             "mesa_* pp_* force_* disable_* allow_* do_dce_* glsl_* glthread_* transcode_* glx_* "
             "override_vram_size indirect_gl_* ignore_map_* keep_native_* always_have_* "
-            "vs_position_*"
+            "vs_position_* alias_shader_* ignore_discard_* vertex_program_* zero_invalidated_*"
         ),
+        "they act on GLSL, and choose among those options": (
+            "MESA_GLSL_DISABLE_IO_OPT MESA_PROCESS_NAME"
+        ),
+        "it splits a large launch": "RUSTICL_MAX_WORK_GROUPS",
         "the driver's own cache": "MESA_GLSL_CACHE_* MESA_DISK_CACHE_*",
         "debugging output, sensors and threads": "CLC_DEBUG RUST_MIN_STACK libsensors.*",
-        "installed with Clang's library": "*/clang/*/include/opencl-c*.h",
     },
     "oclgrind": {
-        "installed with the driver's library": "*/oclgrind/*.pch",
+        "installed with the driver's library": "*/oclgrind/*.pch */oclgrind/*/opencl-c*.h",
         "the simulation of a launch, and its reports": (
             "OCLGRIND_*_MEM_SIZE OCLGRIND_MAX_* OCLGRIND_LOG OCLGRIND_INST_COUNTS OCLGRIND_QUICK "
             "OCLGRIND_DATA_RACES OCLGRIND_UNINITIALIZED OCLGRIND_PLUGINS OCLGRIND_NUM_THREADS "
@@ -114,7 +162,13 @@ _FUNCTIONS = {
         "clIcd* clGetExportTableNV cl*Tracing*INTEL clAddCommentINTEL clCreatePerfCounters* "
         "clSetPerformanceConfigurationINTEL"
     ),
-    "it makes a program that has no source": "clCreateProgramWithDefinedBuiltInKernelsEXP",
+    "AMD's images, copies, signals, counters, traces and clocks, and its unloading": (
+        "clConvertImageAMD clEnqueue*AMD cl*PerfCounter*AMD cl*ThreadTrace*AMD "
+        "clSetDeviceClockModeAMD clUnloadPlatformAMD"
+    ),
+    "they make a program that has no OpenCL source, which is left to the driver": (
+        "clCreateProgramWithDefinedBuiltInKernelsEXP clCreateProgramWithAssemblyAMD"
+    ),
 }
 
 
