@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/bytes.hpp"
-#include "os/memory.hpp"
 
 namespace clkiln::cl {
 namespace {
@@ -115,10 +114,7 @@ std::string FolderBinary::bytes() const {
       size += 2 * kShortSize + 1 + file.name.size() + file.content.size();
     return size;
   };
-  std::size_t size = start_.size() + folder_.size() + head_.size();
-  for (const Kernel& kernel : kernels_)
-    size += kRecordSizes + kernel.facts.size() + size_of(kernel.files);
-  base::Writer writer(os::string_with_room(size));
+  base::Writer writer;
   writer.raw(start_).raw(folder_).raw(head_);
   for (const Kernel& kernel : kernels_) {
     const std::size_t files_size = size_of(kernel.files);

@@ -8,20 +8,15 @@
 #include "cl/folder_binary.hpp"
 #include "engine/driver.hpp"
 #include "engine/steps.hpp"
-#include "os/memory.hpp"
 
 namespace clkiln::engine {
 namespace {
-
-std::string unpack(const base::Packed& code) {
-  return code.unpack(os::string_with_room(code.size()));
-}
 
 /// The entry's binary with the launch code that it has gained. Has further launches watched.
 std::string binary_to_load(const store::Store& store, const BuildRequest& request,
                            const Target& target) {
   const store::Entry& entry = *target.found.entry;
-  std::string binary = unpack(entry.binary);
+  std::string binary = entry.binary.unpack();
   std::optional<cl::FolderBinary> opened = cl::FolderBinary::open(binary);
   if (!opened) return binary;
   const cl::LaunchCode gained = store::launch_code_of(entry);
@@ -69,8 +64,8 @@ cl::Built load(const cl::Dispatch& cl, const store::Store& store, const BuildReq
   const std::vector<store::EntryPtr> entries = entries_of(request, targets);
   const auto has_machine_code = [](const auto& entry) { return !machine_code_of(*entry).empty(); };
   if (store.settings.machine_code && std::ranges::all_of(entries, has_machine_code)) {
-    cl::Built built =
-        load_code(cl, request, [&](std::size_t i) { return unpack(machine_code_of(*entries[i])); });
+    cl::Built built = load_code(
+        cl, request, [&](std::size_t i) { return machine_code_of(*entries[i]).unpack(); });
     if (built.status == CL_SUCCESS) return built;
     store.log.record_error(
         "the driver refused the machine code with " + cl::status_name(built.status),

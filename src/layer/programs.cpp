@@ -9,7 +9,6 @@
 #include "layer/calls.hpp"
 #include "layer/state.hpp"
 #include "os/exit.hpp"
-#include "os/memory.hpp"
 
 namespace clkiln::layer {
 
@@ -26,7 +25,8 @@ cl_program create_with_source(cl_context context, cl_uint count, const char** st
     parts.push_back(counted ? std::string_view(strings[i], lengths[i]) : strings[i]);
     size += parts.back().size();
   }
-  auto text = std::make_shared<std::string>(os::string_with_room(size));
+  auto text = std::make_shared<std::string>();
+  text->reserve(size);
   for (const std::string_view part : parts) text->append(part);
   registry().add({.handle = program.get(), .context = context, .text = std::move(text)});
   return program.release();
