@@ -5,7 +5,6 @@
 #include <optional>
 
 #include "base/text.hpp"
-#include "os/memory.hpp"
 
 namespace clkiln::api {
 namespace {
@@ -98,10 +97,7 @@ bool Source::blank() const {
 
 base::SharedText Source::text() const {
   if (verbatim_) return parts_.front().text;
-  constexpr std::size_t kAroundPart = 16;
-  std::size_t size = 0;
-  for (const SourcePart& part : parts_) size += part.name.size() + part.text.size() + kAroundPart;
-  std::string all = os::string_with_room(size);
+  std::string all;
   // The second newline keeps a final backslash from swallowing the next directive.
   for (const SourcePart& part : parts_) {
     all.append(base::concat("#line 1 \"", part.name, "\"\n")).append(part.text).append("\n\n");

@@ -16,10 +16,6 @@ namespace clkiln::base {
 
 class Writer {
  public:
-  Writer() = default;
-  /// Into the memory of `room`, which is empty.
-  explicit Writer(std::string room) : bytes_(std::move(room)) {}
-
   Writer& number(std::uint64_t value);
   Writer& text(std::string_view value);
   Writer& optional_text(const std::optional<std::string>& value);

@@ -63,14 +63,14 @@ void Packed::write(Writer& writer) const {
   writer.number(size_).text(packed_);
 }
 
-std::string Packed::unpack(std::string room) const {
+std::string Packed::unpack() const {
   if (empty()) return {};
   if (ZSTD_getFrameContentSize(packed_.data(), packed_.size()) == size_) {
-    room.resize(size_);
+    std::string plain(size_, '\0');
     const Unpacker unpacker = borrow_unpacker();
     const std::size_t size =
-        ZSTD_decompressDCtx(unpacker.get(), room.data(), size_, packed_.data(), packed_.size());
-    if (size == size_) return room;
+        ZSTD_decompressDCtx(unpacker.get(), plain.data(), size_, packed_.data(), packed_.size());
+    if (size == size_) return plain;
   }
   throw FormatError("it does not unpack");
 }

@@ -25,8 +25,8 @@ class Packed {
   static Packed read(Reader& reader, std::size_t limit, SharedText owner = {});
   void write(Writer& writer) const;
 
-  /// Into the memory of `room`. Throws FormatError.
-  [[nodiscard]] std::string unpack(std::string room = {}) const;
+  /// Throws FormatError.
+  [[nodiscard]] std::string unpack() const;
 
   [[nodiscard]] bool empty() const { return size_ == 0; }
   [[nodiscard]] std::size_t size() const { return size_; }

@@ -8,10 +8,6 @@
 
 namespace clkiln::os {
 
-/// An empty string with that capacity, whose pages the system has provided at once. In a virtual
-/// machine, a fault for each of them is much of a process's first hit.
-std::string string_with_room(std::size_t size);
-
 /// For reading where an address may lead nowhere.
 class OwnMemory {
  public:

@@ -13,7 +13,6 @@
 
 #include "os/host.hpp"
 #include "os/linux/calls.hpp"
-#include "os/memory.hpp"
 
 namespace clkiln::os {
 namespace {
@@ -139,8 +138,7 @@ FileInfo File::info() const {
 }
 
 std::string File::read_until(std::uint64_t offset, std::size_t size, std::size_t likely_end) const {
-  std::string bytes = string_with_room(size);
-  bytes.resize(size);
+  std::string bytes(size, '\0');
   std::size_t done = 0;
   while (done < size) {
     const ssize_t count = uninterrupted([&] {

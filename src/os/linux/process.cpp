@@ -11,6 +11,8 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "os/file.hpp"
+#include "os/linux/calls.hpp"
+#include "os/memory.hpp"
 
 namespace clkiln::os {
 namespace {
@@ -80,6 +82,16 @@ std::string program_name() {
 
 base::Path program_path() {
   return real_path("/proc/self/exe");
+}
+
+OwnMemory::OwnMemory() : file_(File::open("/proc/self/mem", File::Access::kRead)) {}
+
+std::string OwnMemory::read(std::uintptr_t address, std::size_t size) const {
+  std::string bytes(size, '\0');
+  const ssize_t count = uninterrupted([&] {
+    return pread(static_cast<int>(file_.native()), bytes.data(), size, static_cast<off_t>(address));
+  });
+  return count == std::ssize(bytes) ? bytes : "";
 }
 
 void forbid_core_dumps() {
