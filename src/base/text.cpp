@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace clkiln::base {
 namespace {
@@ -88,6 +89,12 @@ std::string without(std::string_view text, std::string_view part) {
     text.remove_prefix(at + part.size());
   }
   return rest.append(text);
+}
+
+std::string hex_digits(std::uint64_t number) {
+  std::array<char, 16> digits{};
+  return {digits.data(),
+          std::to_chars(digits.data(), digits.data() + digits.size(), number, 16).ptr};
 }
 
 std::string printable(std::string_view text) {

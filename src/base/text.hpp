@@ -1,5 +1,8 @@
 #pragma once
 
+#include <charconv>
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -35,6 +38,18 @@ std::string without(std::string_view text, std::string_view part);
 inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
+
+/// Nothing unless all of `text` is a decimal number that fits.
+template <class Number>
+std::optional<Number> as_number(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return number;
+}
+
+/// In lower case, with no prefix.
+std::string hex_digits(std::uint64_t number);
 
 /// Of the UTF-8 byte order mark that `text` starts with; 0 if it has none.
 inline std::size_t byte_order_mark_size(std::string_view text) {

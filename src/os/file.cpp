@@ -26,6 +26,12 @@ const Path& replaceable(const Path& path) {
 
 }  // namespace
 
+File& File::operator=(File&& other) noexcept {
+  std::swap(native_, other.native_);
+  std::swap(path_, other.path_);
+  return *this;
+}
+
 std::string File::read_all(std::size_t limit, const FileInfo& status) const {
   if (status.type == FileInfo::Type::kFolder) refuse("read", path_, std::errc::is_a_directory);
   if (status.type != FileInfo::Type::kFile) {
@@ -76,6 +82,14 @@ std::optional<std::string> read_file(const Path& path, std::size_t limit) {
   return file.read_all(limit);
 }
 
+std::string read_if_readable(const Path& path, std::size_t limit) {
+  try {
+    return read_file(path, limit).value_or("");
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 NewFile::NewFile(Path path, const Path& scratch, Readers readers)
     : path_(std::move(path)), temporary_(temporary_name(scratch)), readers_(readers) {
   try {
@@ -83,6 +97,7 @@ NewFile::NewFile(Path path, const Path& scratch, Readers readers)
   } catch (const Error& error) {
     throw Error(base::concat("cannot create ", path_), error.code());
   }
+  file_.path_ = path_;  // For messages: the temporary name means nothing to the user.
 }
 
 NewFile::NewFile(const Path& path, Readers readers)
@@ -92,23 +107,12 @@ NewFile::~NewFile() {
   if (!temporary_.empty()) remove_file(temporary_);
 }
 
-void NewFile::write(std::string_view bytes) const {
-  try {
-    file_.write(bytes);
-  } catch (const Error& error) {
-    throw Error(base::concat("cannot write ", path_), error.code());
-  }
-}
-
 void NewFile::commit() {
   file_.touch();
   file_.close();
-  try {
-    rename_file(temporary_, path_);
-  } catch (const Error&) {
-    make_folders(base::parent_of(path_), readers_);
-    rename_file(temporary_, path_);
-  }
+  const Path folder = base::parent_of(path_);
+  if (!file_info(folder)) make_folders(folder, readers_);
+  rename_file(temporary_, path_);
   temporary_.clear();
 }
 

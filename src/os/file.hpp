@@ -78,6 +78,8 @@ class File {
   void touch() const noexcept;
 
  private:
+  friend class NewFile;
+
   /// As `read_at`, but takes a read that stops short at `likely_end` bytes for the end of the file.
   [[nodiscard]] std::string read_until(std::uint64_t offset, std::size_t size,
                                        std::size_t likely_end) const;
@@ -126,6 +128,8 @@ void remove_folder_if_empty(const Path& path);
 File create_with_folders(const Path& path, File::Access access, Readers readers = Readers::kOwner);
 /// Nothing if the path does not exist.
 std::optional<std::string> read_file(const Path& path, std::size_t limit);
+/// Empty if it is missing, cannot be read, or is past `limit`.
+std::string read_if_readable(const Path& path, std::size_t limit = 1 << 16);
 
 /// A file that takes the place of `path` whole, at `commit`, or not at all. Creates missing
 /// folders.
@@ -139,7 +143,7 @@ class NewFile {
   NewFile& operator=(const NewFile&) = delete;
   ~NewFile();
 
-  void write(std::string_view bytes) const;
+  void write(std::string_view bytes) const { file_.write(bytes); }
   void commit();
 
  private:
@@ -163,6 +167,8 @@ class TreeRemoval {
   }
 
   [[nodiscard]] const Path& path() const { return path_; }
+  /// Leaves it in place after all.
+  void keep() { path_.clear(); }
 
  private:
   Path path_;

@@ -2,10 +2,11 @@
 #pragma once
 
 #include <array>
-#include <charconv>
 #include <cstdint>
 #include <string>
 #include <vector>
+
+#include "base/text.hpp"
 
 namespace clkiln::os {
 
@@ -36,12 +37,7 @@ inline std::vector<std::uint64_t> instruction_sets_in(const Cpuid& cpuid) {
 
 inline std::string features_as_text(const std::vector<std::uint64_t>& words) {
   std::string text;
-  for (const std::uint64_t word : words) {
-    std::array<char, 16> digits{};
-    if (!text.empty()) text += '.';
-    text.append(digits.data(),
-                std::to_chars(digits.data(), digits.data() + digits.size(), word, 16).ptr);
-  }
+  for (const std::uint64_t word : words) text += (text.empty() ? "" : ".") + base::hex_digits(word);
   return text;
 }
 

@@ -5,7 +5,6 @@
 #include <unwind.h>
 
 #include <array>
-#include <charconv>
 #include <cstdint>
 
 #include "base/text.hpp"
@@ -26,10 +25,7 @@ _Unwind_Reason_Code note_frame(_Unwind_Context* context, void* argument) {
 }
 
 std::string offset_from(const void* start, std::uintptr_t address) {
-  std::array<char, 16> digits{};
-  const std::uintptr_t offset = address - reinterpret_cast<std::uintptr_t>(start);
-  char* end = std::to_chars(digits.data(), digits.data() + digits.size(), offset, 16).ptr;
-  return "0x" + std::string(digits.data(), end);
+  return "0x" + base::hex_digits(address - reinterpret_cast<std::uintptr_t>(start));
 }
 
 /// In the form of glibc's backtrace_symbols: FILE(FUNCTION+OFFSET) [ADDRESS].

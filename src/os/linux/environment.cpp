@@ -22,9 +22,9 @@ base::Path xdg_folder(const char* variable, const char* in_home) {
   return home_folder().is_absolute() ? home_folder() / in_home : "";
 }
 
-std::optional<Environment> read_first_environment() try {
+std::optional<Environment> read_first_environment() {
   constexpr std::size_t kLargestEnvironment = std::size_t{16} << 20;
-  const std::string bytes = read_file("/proc/self/environ", kLargestEnvironment).value_or("");
+  const std::string bytes = read_if_readable("/proc/self/environ", kLargestEnvironment);
   if (!base::contains(bytes.c_str(), "=")) return std::nullopt;
   Environment variables;
   for (const std::string_view item : base::split(bytes, std::string_view("", 1))) {
@@ -32,8 +32,6 @@ std::optional<Environment> read_first_environment() try {
       variables.emplace(item.substr(0, equals), item.substr(equals + 1));
   }
   return variables;
-} catch (const Error&) {
-  return std::nullopt;
 }
 
 }  // namespace

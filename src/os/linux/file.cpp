@@ -107,12 +107,6 @@ mode_t mode_for(Readers readers) {
 
 }  // namespace
 
-File& File::operator=(File&& other) noexcept {
-  std::swap(native_, other.native_);
-  std::swap(path_, other.path_);
-  return *this;
-}
-
 File::~File() {
   if (native_ >= 0) ::close(native_);
 }

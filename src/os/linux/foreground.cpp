@@ -72,20 +72,20 @@ void pass_on(const siginfo_t& signal, int command, Witness& witness) {
 
 Finished watch(int command, const sigset_t& all, Witness& witness) {
   // Other signals than SIGTERM may mean "reload" or "cancel that line" to a command that lives on.
-  constexpr base::Duration kTimeToObey = std::chrono::seconds(10);
+  constexpr base::Duration kTimeToEnd = std::chrono::seconds(10);
   bool terminated = false;
-  std::optional<base::Stopwatch> since_told;
+  std::optional<base::Stopwatch> since_signal;
   for (;;) {
     siginfo_t signal{};
     if (sigwaitinfo(&all, &signal) < 0) continue;
     if (signal.si_signo != SIGCHLD) {
       terminated = terminated || signal.si_signo == SIGTERM;
-      if (std::ranges::count(kTerminatingSignals, signal.si_signo) > 0) since_told.emplace();
+      if (std::ranges::count(kTerminatingSignals, signal.si_signo) > 0) since_signal.emplace();
       pass_on(signal, command, witness);
     } else if (const auto exit = reap_children(command)) {
-      const bool obeyed =
-          since_told && (exit->kind != Exit::Kind::kExited || since_told->elapsed() < kTimeToObey);
-      return {*exit, terminated || obeyed};
+      const bool ended_when_told = since_signal && (exit->kind != Exit::Kind::kExited ||
+                                                    since_signal->elapsed() < kTimeToEnd);
+      return {*exit, terminated || ended_when_told};
     }
   }
 }

@@ -46,12 +46,7 @@ std::vector<Path> paths_in_linker_cache(std::string_view name) {
     std::uint32_t flags, name, path, unused;
     std::uint64_t hardware;
   };
-  std::string file;
-  try {
-    file = read_file("/etc/ld.so.cache", kMaxLinkerCache).value_or("");
-  } catch (const Error&) {
-    return {};
-  }
+  const std::string file = read_if_readable("/etc/ld.so.cache", kMaxLinkerCache);
   // A table in an older format may come first.
   const std::string_view cache =
       std::string_view(file).substr(std::min(file.find(kMagic), file.size()));

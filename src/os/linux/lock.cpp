@@ -4,6 +4,7 @@
 #include "os/lock.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <map>
 
@@ -121,16 +122,17 @@ FileLock::State FileLock::wait_for_processes(base::Duration patience) {
 
 FileLock::~FileLock() {
   if (!held() || process_ != this_pid()) return;
-  bool still_ours = true;  // The application may have closed the descriptor and reused its number.
-  try {
-    still_ours = file_.info().id == locked_.id;
-    if (still_ours && is_at_path()) remove_file(path_);
-  } catch (const Error& error) {
-    // A file left behind is taken over by the next to want it.
-    if (error.code() == std::errc::bad_file_descriptor) still_ours = false;
-  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): likewise.
+  const auto is_locked_file = [&](const struct stat& status) {
+    return FileInfo::Id(status.st_dev, status.st_ino) == locked_.id;
+  };
+  struct stat status {};
+  // The application may have closed the descriptor and reused its number.
+  if (fstat(static_cast<int>(file_.native()), &status) == 0 ? !is_locked_file(status)
+                                                            : errno == EBADF) {
+    file_.abandon();
+  } else if (stat(path_.c_str(), &status) == 0 && is_locked_file(status)) {
+    remove_file(path_);  // One that is left behind is taken over by the next to want it.
   }
-  if (!still_ours) file_.abandon();
   file_ = File();
   OpenPaths::instance().end(path_);
 }

@@ -63,17 +63,29 @@ int visit_libraries(int (*visit)(dl_phdr_info*, std::size_t, void*), void* data)
   return dl_iterate_phdr(visit, data);
 }
 
-bool is_code(const void* address) {
-  auto wanted = reinterpret_cast<std::uintptr_t>(address);
-  const auto holds = [](dl_phdr_info* info, std::size_t, void* data) {
-    const std::uintptr_t offset = *static_cast<std::uintptr_t*>(data) - info->dlpi_addr;
+struct Segment {
+  const char* library = nullptr;  ///< Null if there is none, and empty for the program.
+  bool is_code = false;
+};
+
+// Not dladdr, which also searches the library's symbols.
+Segment segment_holding(const void* address) {
+  struct Search {
+    std::uintptr_t address;
+    Segment found;
+  } search{reinterpret_cast<std::uintptr_t>(address)};
+  const auto look = [](dl_phdr_info* info, std::size_t, void* data) {
+    auto* wanted = static_cast<Search*>(data);
     for (const auto& segment : std::span(info->dlpi_phdr, info->dlpi_phnum)) {
-      if (segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz)
-        return (segment.p_flags & PF_X) != 0 ? 1 : -1;
+      const std::uintptr_t offset = wanted->address - info->dlpi_addr - segment.p_vaddr;
+      if (segment.p_type != PT_LOAD || offset >= segment.p_memsz) continue;
+      wanted->found = {info->dlpi_name, (segment.p_flags & PF_X) != 0};
+      return 1;
     }
     return 0;
   };
-  return address != nullptr && visit_libraries(holds, &wanted) > 0;
+  if (address != nullptr) visit_libraries(look, &search);
+  return search.found;
 }
 
 /// `header` is null for a file that is not ELF.
@@ -114,8 +126,8 @@ std::vector<Library> Library::with_function(const char* name) {
     }
     // A pointer to the function may have its name. A plug-in that only links against the library
     // must stay free to be unloaded.
-    const void* address = library.symbol(name);
-    if (is_code(address) && (is_program || library_holding(address) == each.path)) {
+    const Segment segment = segment_holding(library.symbol(name));
+    if (segment.is_code && (is_program || segment.library == each.path)) {
       found.push_back(library);
     } else {
       dlclose(library.handle_);
@@ -131,21 +143,9 @@ void* Library::symbol(const char* name) const {
 }
 
 Path library_holding(const void* address) {
-  // Not dladdr, which also searches the library's symbols.
-  struct Search {
-    std::uintptr_t address;
-    const char* path;
-  } search{reinterpret_cast<std::uintptr_t>(address), nullptr};
-  const auto look = [](dl_phdr_info* info, std::size_t, void* data) {
-    auto* wanted = static_cast<Search*>(data);
-    for (const auto& segment : std::span(info->dlpi_phdr, info->dlpi_phnum)) {
-      const std::uintptr_t offset = wanted->address - info->dlpi_addr - segment.p_vaddr;
-      if (segment.p_type == PT_LOAD && offset < segment.p_memsz) wanted->path = info->dlpi_name;
-    }
-    return wanted->path != nullptr ? 1 : 0;
-  };
-  if (visit_libraries(look, &search) == 0) return {};
-  return *search.path == '\0' ? program_path() : Path(search.path);
+  const char* path = segment_holding(address).library;
+  if (path == nullptr) return {};
+  return *path == '\0' ? program_path() : Path(path);
 }
 
 bool is_mapped(const void* address) {

@@ -2,56 +2,32 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <climits>
+#include <cstdio>
 
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "os/file.hpp"
 #include "os/linux/calls.hpp"
+#include "os/linux/proc.hpp"
 #include "os/memory.hpp"
 
 namespace clkiln::os {
 namespace {
 
-/// Empty where /proc is not mounted, or the process has gone.
-std::string read_proc(const std::string& name) {
-  constexpr std::size_t kLimit = 1 << 16;
-  try {
-    return read_file("/proc/" + name, kLimit).value_or("");
-  } catch (const Error&) {
-    return {};
-  }
-}
-
-struct ProcessStatus {
-  char state = 0;
-  std::uint64_t started = 0;
-};
-
 ProcessStatus status_of(const std::string& process) {
-  // The fields after the name, which is in brackets and may hold anything. See proc(5).
-  constexpr std::size_t kStartField = 19;
-  const std::string text = read_proc(process + "/stat");
-  const auto fields = base::split(std::string_view(text).substr(text.rfind(')') + 1), " ");
-  ProcessStatus status;
-  if (fields.size() <= kStartField) return status;
-  status.state = fields[0][0];
-  std::from_chars(fields[kStartField].begin(), fields[kStartField].end(), status.started);
-  return status;
+  return status_in("/proc/" + process);
 }
 
 std::string this_container() {
-  std::string container(base::trim(read_proc("sys/kernel/random/boot_id")));
-  for (const char* space : {"/proc/self/ns/pid", "/proc/self/ns/mnt"}) {
-    try {
-      if (const auto info = file_info(space)) container += "-" + std::to_string(info->id.second);
-    } catch (const Error&) {
-      continue;
-    }
+  std::string container(base::trim(read_if_readable("/proc/sys/kernel/random/boot_id")));
+  for (const char* path : {"/proc/self/ns/pid", "/proc/self/ns/mnt"}) {
+    if (struct stat space{}; stat(path, &space) == 0)
+      container += "-" + std::to_string(space.st_ino);
   }
   return container;
 }
@@ -114,12 +90,11 @@ void lower_priority() {
   setpriority(PRIO_PROCESS, 0, std::max(kNiceness, getpriority(PRIO_PROCESS, 0)));
   // With autogroups, niceness counts only within a session, and a helper has one to itself.
   if (getsid(0) != getpid()) return;
-  try {
-    const File group = File::open("/proc/self/autogroup", File::Access::kUpdate);
-    if (group) group.write(std::to_string(kNiceness));
-  } catch (const Error&) {
-    // The kernel has no autogroups, or allows only a few such changes a second.
-  }
+  const int group = open("/proc/self/autogroup", O_WRONLY | O_CLOEXEC);
+  if (group < 0) return;
+  // It may fail: the kernel allows only a few such changes a second.
+  dprintf(group, "%d", kNiceness);
+  close(group);
 }
 
 }  // namespace clkiln::os

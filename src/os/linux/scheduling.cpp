@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "os/file.hpp"
 #include "os/host.hpp"
 #include "os/linux/calls.hpp"
+#include "os/linux/proc.hpp"
 
 namespace clkiln::os {
 namespace {
@@ -23,45 +23,16 @@ cpu_set_t cores_of(int process) {
   return cores;
 }
 
-std::string read_control_file(const Path& path) {
-  try {
-    return read_file(path, 1 << 16).value_or("");
-  } catch (const Error&) {
-    return {};
-  }
-}
-
-/// Of one control group, in cores and rounded up; 0 for none.
-std::uint64_t time_quota_in(const Path& group, bool is_version_two) {
-  const std::string text = is_version_two ? read_control_file(group / "cpu.max")
-                                          : read_control_file(group / "cpu.cfs_quota_us") +
-                                                read_control_file(group / "cpu.cfs_period_us");
+/// In cores and rounded up; 0 for none.
+std::uint64_t time_quota_of(const ControlGroup& group) {
+  const auto read = [&](const char* name) { return read_if_readable(group.folder / name); };
+  const std::string text =
+      group.is_version_two ? read("cpu.max") : read("cpu.cfs_quota_us") + read("cpu.cfs_period_us");
   const std::vector<std::string_view> words = base::split(text, " \n");
   if (words.size() != 2) return 0;
-  std::uint64_t quota = 0;
-  std::uint64_t period = 0;
-  std::from_chars(words[0].begin(), words[0].end(), quota);  // "max" and "-1" leave it 0.
-  std::from_chars(words[1].begin(), words[1].end(), period);
+  const auto quota = base::as_number<std::uint64_t>(words[0]).value_or(0);  // Or "max", or "-1".
+  const auto period = base::as_number<std::uint64_t>(words[1]).value_or(0);
   return period == 0 ? 0 : (quota + period - 1) / period;
-}
-
-/// See cgroups(7). A container may see its own group as the root, so that is read too.
-std::uint64_t within_time_quotas(std::uint64_t cores) {
-  const std::string groups = read_control_file("/proc/self/cgroup");
-  for (std::string_view line : base::split(groups, "\n")) {
-    line.remove_prefix(line.find(':') + 1);
-    const std::string_view controllers = line.substr(0, line.find(':'));
-    const bool is_version_two = controllers.empty();
-    if (!is_version_two && !base::contains(base::concat(",", controllers, ","), ",cpu,")) continue;
-    const Path root = is_version_two ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu";
-    for (Path group = Path(line.substr(line.find(':') + 1)).relative_path();;
-         group = group.parent_path()) {
-      const std::uint64_t quota = time_quota_in(root / group, is_version_two);
-      if (quota != 0) cores = std::min(cores, quota);
-      if (group.empty()) break;
-    }
-  }
-  return cores;
 }
 
 }  // namespace
@@ -69,7 +40,11 @@ std::uint64_t within_time_quotas(std::uint64_t cores) {
 unsigned core_count() {
   const cpu_set_t allowed = cores_of(0);
   const long count = CPU_COUNT(&allowed);
-  return within_time_quotas(count > 0 ? count : std::max(1L, sysconf(_SC_NPROCESSORS_ONLN)));
+  std::uint64_t cores = count > 0 ? count : std::max(1L, sysconf(_SC_NPROCESSORS_ONLN));
+  for (const ControlGroup& group : control_groups("cpu")) {
+    if (const std::uint64_t quota = time_quota_of(group)) cores = std::min(cores, quota);
+  }
+  return cores;
 }
 
 void mark_cores_of_job() {

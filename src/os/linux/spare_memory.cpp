@@ -1,31 +1,20 @@
 #include <algorithm>
-#include <charconv>
 
 #include "base/text.hpp"
 #include "os/file.hpp"
 #include "os/host.hpp"
+#include "os/linux/proc.hpp"
 
 namespace clkiln::os {
 namespace {
 
-std::string read_kernel_file(const Path& path) {
-  try {
-    return read_file(path, 1 << 16).value_or("");
-  } catch (const Error&) {
-    return {};
-  }
-}
-
 /// The number after the word `label`, or the first word. Nothing for "max".
 std::optional<std::uint64_t> number_in_file(const Path& path, std::string_view label = {}) {
-  const std::string text = read_kernel_file(path);
+  const std::string text = read_if_readable(path);
   const std::vector<std::string_view> words = base::split(text, " \n");
   auto word = label.empty() ? words.begin() : std::ranges::find(words, label);
   if (!label.empty() && word != words.end()) ++word;
-  std::uint64_t number = 0;
-  if (word == words.end() || std::from_chars(word->begin(), word->end(), number).ec != std::errc())
-    return std::nullopt;
-  return number;
+  return word == words.end() ? std::nullopt : base::as_number<std::uint64_t>(*word);
 }
 
 /// Of one control group. The files that it has cached and no longer uses count as spare.
@@ -46,18 +35,8 @@ std::optional<std::uint64_t> spare_in_group(const Path& group, bool is_version_t
 // See proc(5) and cgroups(7).
 std::uint64_t spare_memory() {
   std::uint64_t spare = number_in_file("/proc/meminfo", "MemAvailable:").value_or(0) << 10U;
-  const std::string groups = read_kernel_file("/proc/self/cgroup");
-  for (std::string_view line : base::split(groups, "\n")) {
-    line.remove_prefix(line.find(':') + 1);
-    const std::string_view controllers = line.substr(0, line.find(':'));
-    if (!controllers.empty() && controllers != "memory") continue;
-    const Path root = Path("/sys/fs/cgroup") / controllers;
-    for (Path group = Path(line.substr(line.find(':') + 1)).relative_path();;
-         group = group.parent_path()) {
-      spare = std::min(spare, spare_in_group(root / group, controllers.empty()).value_or(spare));
-      if (group.empty()) break;
-    }
-  }
+  for (const auto& [folder, is_version_two] : control_groups("memory"))
+    spare = std::min(spare, spare_in_group(folder, is_version_two).value_or(spare));
   return spare;
 }
 

@@ -17,7 +17,7 @@ class StarvationWatch {
   int pid_ = 0;
   std::uint64_t ticks_ = 0;
   base::Stopwatch since_look_;
-  int lean_looks_ = 0;
+  int starved_looks_ = 0;
 };
 
 }  // namespace clkiln::os

@@ -19,15 +19,11 @@ namespace {
 void take_another_name() {
   constexpr const char* kName = "signal-witness";
   prctl(PR_SET_NAME, kName);
-  try {
-    const std::size_t size = read_file("/proc/self/cmdline", 1 << 24).value_or("").size();
-    if (size > 0) std::strncpy(program_invocation_name, kName, size - 1);  // It pads with zeros.
-  } catch (const Error&) {
-    // Then nobody else can read the command line either.
-  }
+  const std::size_t size = read_if_readable("/proc/self/cmdline", 1 << 24).size();
+  if (size > 0) std::strncpy(program_invocation_name, kName, size - 1);  // It pads with zeros.
 }
 
-[[noreturn]] void testify(int socket) {
+[[noreturn]] void answer_about_signals(int socket) {
   take_another_name();
   close(STDERR_FILENO);
   for (siginfo_t asked{}; read(socket, &asked, sizeof asked) == sizeof asked;) {
@@ -51,13 +47,13 @@ Witness::Witness() {
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
   pid_ = fork();
   close(ends[pid_ == 0 ? 0 : 1]);
-  if (pid_ == 0) testify(above_streams(ends[1]));
+  if (pid_ == 0) answer_about_signals(above_streams(ends[1]));
   socket_ = above_streams(ends[0]);
-  if (pid_ < 0) dismiss();
+  if (pid_ < 0) stop();
 }
 
 Witness::~Witness() {
-  dismiss();
+  stop();
 }
 
 bool Witness::saw(const siginfo_t& signal) {
@@ -69,12 +65,12 @@ bool Witness::saw(const siginfo_t& signal) {
   if (send(socket_, &signal, sizeof signal, MSG_NOSIGNAL) < 0 ||
       uninterrupted([&] { return poll(&watched, 1, kPatienceMs); }) <= 0 ||
       read(socket_, &answer, sizeof answer) <= 0) {
-    dismiss();
+    stop();
   }
   return answer;
 }
 
-void Witness::dismiss() {
+void Witness::stop() {
   if (socket_ >= 0) close(std::exchange(socket_, -1));
   // Once it has been reaped, its id may be another's.
   if (pid_ > 0 && waitpid(pid_, nullptr, WNOHANG) == 0) {

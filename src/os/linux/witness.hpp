@@ -18,7 +18,7 @@ class Witness {
   bool saw(const siginfo_t& signal);
 
  private:
-  void dismiss();
+  void stop();
 
   int pid_ = -1;
   int socket_ = -1;

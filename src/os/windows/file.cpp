@@ -150,12 +150,6 @@ Path rename_aside(const Path& path, const Path& folder) {
   return move_file(path, aside) ? aside : Path();
 }
 
-File& File::operator=(File&& other) noexcept {
-  std::swap(native_, other.native_);
-  std::swap(path_, other.path_);
-  return *this;
-}
-
 File::~File() {
   if (native_ >= 0) CloseHandle(as_handle(native_));
 }

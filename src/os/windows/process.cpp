@@ -1,8 +1,8 @@
 #include "os/process.hpp"
 
 #include <array>
-#include <charconv>
 
+#include "base/text.hpp"
 #include "os/exit.hpp"
 #include "os/memory.hpp"
 #include "os/module.hpp"
@@ -17,13 +17,6 @@ std::uint64_t start_of(HANDLE process) {
   std::array<FILETIME, 4> times{};
   GetProcessTimes(process, times.data(), &times[1], &times[2], &times[3]);
   return std::uint64_t{times[0].dwHighDateTime} << 32U | times[0].dwLowDateTime;
-}
-
-std::string in_hex(std::uint64_t number) {
-  std::array<char, 16> digits{};
-  return "0x" +
-         std::string(digits.data(),
-                     std::to_chars(digits.data(), digits.data() + digits.size(), number, 16).ptr);
 }
 
 }  // namespace
@@ -59,8 +52,9 @@ bool open_files_are_scarce() {
 }
 
 std::string Exit::in_words() const {
-  return kind == Kind::kExited ? "ended with status " + std::to_string(code)
-                               : "crashed with exception " + in_hex(static_cast<DWORD>(code));
+  return kind == Kind::kExited
+             ? "ended with status " + std::to_string(code)
+             : "crashed with exception 0x" + base::hex_digits(static_cast<DWORD>(code));
 }
 
 std::string backtrace() {
@@ -72,8 +66,8 @@ std::string backtrace() {
     RtlPcToFileHeader(frames.at(i), &start);
     const std::uintptr_t offset =
         reinterpret_cast<std::uintptr_t>(frames.at(i)) - reinterpret_cast<std::uintptr_t>(start);
-    lines += base::concat(base::printable(library_holding(frames.at(i)).string()), "(+",
-                          in_hex(offset), ")\n");
+    lines += base::concat(base::printable(library_holding(frames.at(i)).string()), "(+0x",
+                          base::hex_digits(offset), ")\n");
   }
   return lines;
 }
