@@ -60,9 +60,6 @@ std::string pci_revision(unsigned domain, unsigned bus, unsigned device, unsigne
 /// Sixteen hex digits that no other process, container or host will pick.
 std::string unique_id();
 
-/// ISO 8601 in upper case, which is local time unless it names a zone.
-std::optional<base::Time> parse_iso_time(std::string_view text);
-
 enum class Stream { kOutput, kErrors };
 bool is_terminal(Stream stream);
 /// Never ends the process, whatever the stream leads to.

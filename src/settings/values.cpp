@@ -5,8 +5,8 @@
 #include <span>
 
 #include "base/text.hpp"
-#include "os/host.hpp"
 #include "os/system.hpp"
+#include "settings/calendar.hpp"
 
 namespace clkiln::settings {
 namespace {
@@ -94,7 +94,7 @@ base::Duration parse_duration(std::string_view text) {
 base::Time parse_moment(std::string_view text, base::Time now) {
   constexpr auto kSurelyADate = std::chrono::seconds(1'000'000'000);  // 2001, or 31 years.
   std::string word = base::upper(base::trim(text));
-  if (const auto time = os::parse_iso_time(word)) return *time;
+  if (const auto time = parse_iso_time(word)) return *time;
   const bool since_1970 = word.starts_with('@');
   if (!since_1970 && word.ends_with(" AGO")) word.erase(word.rfind(' '));
   const auto count = parse_quantity(word.substr(since_1970 ? 1 : 0), kTimeUnits, kSecond);

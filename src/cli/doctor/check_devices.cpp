@@ -12,6 +12,7 @@
 #include "os/file.hpp"
 #include "os/process.hpp"
 #include "os/system.hpp"
+#include "settings/advice.hpp"
 #include "settings/values.hpp"
 
 namespace clkiln::cli {
@@ -19,7 +20,7 @@ namespace {
 
 using base::concat;
 
-constexpr const char* kDriverAdvice = os::kHowToMendDriver.data();
+constexpr const char* kDriverAdvice = settings::kHowToMendDriver.data();
 
 enum class Way { kRun, kLibrary };
 
@@ -164,8 +165,8 @@ Checks check_devices(const settings::Settings& settings, const base::Path& scrat
   }
   const Json& devices = survey.at("devices");
   if (devices.empty()) {
-    checks.push_back(
-        fault("device", "the loader finds no OpenCL device", std::string(os::kHowToGetDriver)));
+    checks.push_back(fault("device", "the loader finds no OpenCL device",
+                           std::string(settings::kHowToGetDriver)));
   }
   const bool can_run =
       os::kHasShim || cl::takes_layers(cl::find_loader(os::kLoaderNames.front(), {}));

@@ -3,6 +3,7 @@
 #include "os/file.hpp"
 #include "os/system.hpp"
 #include "remote/fleet.hpp"
+#include "settings/advice.hpp"
 
 namespace clkiln::cli {
 
@@ -18,7 +19,7 @@ Checks check_keys(const settings::Settings& settings) {
   const auto secret = trust.signs() ? os::file_info(settings.signing_key) : std::nullopt;
   if (secret && secret->anyone_reads) {
     checks.push_back(fault("keys", base::concat("anybody can read ", settings.signing_key),
-                           std::string(os::kHowToMakePrivate)));
+                           std::string(settings::kHowToMakePrivate)));
   }
   if (!checks.empty() || !trust.reads()) return checks;
   const char* sends = trust.uploads() ? "uploads unsigned entries" : "uploads nothing";

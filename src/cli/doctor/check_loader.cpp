@@ -4,6 +4,7 @@
 #include "client/launch.hpp"
 #include "os/file.hpp"
 #include "os/system.hpp"
+#include "settings/advice.hpp"
 
 namespace clkiln::cli {
 namespace {
@@ -41,7 +42,7 @@ Checks check_loader(const settings::Settings& settings) {
   if (loader.empty()) {
     return {fault("loader",
                   base::concat("no OpenCL loader (", os::kLoaderNames.front(), ") is installed"),
-                  std::string(os::kHowToGetLoader))};
+                  std::string(settings::kHowToGetLoader))};
   }
   const os::Environment way = interception_variables("", "");
   Checks checks = os::kHasShim ? Checks{check_way_in(loader, way)} : check_layers(loader);
@@ -53,7 +54,7 @@ Checks check_loader(const settings::Settings& settings) {
       is_on ? passed("loader", "clkiln is on for every command of this shell")
             : noted("loader",
                     base::concat("in this shell only commands under clkiln run are cached; ",
-                                 os::kHowToTurnOn, " caches every command")));
+                                 settings::kHowToTurnOn, " caches every command")));
   if (!settings.helper.empty() && !os::can_execute(settings.helper)) {
     checks.push_back(fault("helper", base::concat(settings.helper, " cannot be run"),
                            "set helper to the clkiln command, or unset it"));

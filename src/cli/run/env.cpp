@@ -5,6 +5,7 @@
 #include "cli/run/interception.hpp"
 #include "cli/run/shells.hpp"
 #include "os/system.hpp"
+#include "settings/advice.hpp"
 
 namespace clkiln::cli {
 namespace {
@@ -14,7 +15,7 @@ int print_activation(const Invocation& invocation) {
   if (const auto mistake = mistaken_max_size(invocation.settings)) say(mistake->what());
   std::string lines;  // All or none.
   for (const auto& [name, value] : activation(invocation)) {
-    lines += line_to_set(invocation.value("--shell", os::kUsualShell), name, value);
+    lines += line_to_set(invocation.value("--shell", settings::kUsualShell), name, value);
   }
   print(lines);
   if (const auto obstacle = os::kHasShim ? std::nullopt : obstacle_to_layer("")) {

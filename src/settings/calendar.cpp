@@ -1,11 +1,11 @@
-#include "os/host.hpp"
+#include "settings/calendar.hpp"
 
 #include <charconv>
 #include <ctime>
 #include <optional>
 #include <string>
 
-namespace clkiln::os {
+namespace clkiln::settings {
 namespace {
 
 /// Takes the parts of a time from the start of a text. What does not fit takes nothing.
@@ -100,4 +100,4 @@ std::optional<base::Time> parse_iso_time(std::string_view text) {
          chrono::seconds(parts.tm_sec) + fraction - *ahead;
 }
 
-}  // namespace clkiln::os
+}  // namespace clkiln::settings
