@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "os/command.hpp"
 #include "remote/failure.hpp"
+#include "settings/calendar.hpp"
 
 namespace clkiln::remote {
 namespace {
@@ -45,7 +46,7 @@ std::optional<base::Time> read_aws_credentials(std::string_view printed, Address
   address.user = one_line(text("AccessKeyId"));
   address.password = text("SecretAccessKey");
   address.token = text("SessionToken").empty() ? "" : one_line(text("SessionToken"));
-  return os::parse_iso_time(base::upper(text("Expiration")));
+  return settings::parse_iso_time(base::upper(text("Expiration")));
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "os/file.hpp"
 #include "os/system.hpp"
 #include "os/text.hpp"
+#include "settings/advice.hpp"
 
 namespace clkiln::remote {
 namespace {
@@ -18,9 +19,9 @@ std::string read_key_file(const base::Path& path) {
   if (!file) throw base::Error("there is no such file", "clkiln keygen makes keys");
   std::string text = os::decode_text_file(file.read_all(kMaxKeyFileSize));
   if (file.info().anyone_writes) {
-    throw base::Error(
-        "anybody can change it",
-        std::string(os::kSystemName == "Linux" ? "run chmod o-w on it" : os::kHowToMakePrivate));
+    throw base::Error("anybody can change it",
+                      std::string(os::kSystemName == "Linux" ? "run chmod o-w on it"
+                                                             : settings::kHowToMakePrivate));
   }
   return text;
 }
