@@ -17,6 +17,7 @@
 #include "os/host.hpp"
 #include "os/module.hpp"
 #include "os/mutex.hpp"
+#include "os/wine.hpp"
 
 namespace clkiln::cl {
 namespace {

@@ -34,11 +34,4 @@ std::string variable_with_two_values(const std::function<bool(std::string_view n
 /// The names and values under this key of the machine's registry, as bytes; empty if it has none.
 std::string registry_values(std::string_view key);
 
-/// Whether this program runs in Wine, and reaches a driver of Linux through Wine's OpenCL.dll.
-bool has_wines_loader();
-
-/// Whether the driver finds at `path` the file that this process does. It may not where the driver
-/// is one of Linux, under a program that runs in Wine.
-bool sees_same_file(const Path& driver, std::string_view path);
-
 }  // namespace clkiln::os

@@ -9,6 +9,10 @@ set(tests "${PROJECT_SOURCE_DIR}/tests")
 include_directories("${tests}" "${PROJECT_SOURCE_DIR}/src")
 link_libraries(clkiln_dep_opencl)
 
+# What lets the product find a driver of Linux below Wine. Packages are built without the tests.
+target_sources(clkiln_os PRIVATE support/wine.cpp)
+target_compile_definitions(clkiln_os PUBLIC CLKILN_TESTS_UNDER_WINE)
+
 # The OpenCL headers bring Direct3D's into most of the product's sources.
 add_library(windows_headers OBJECT support/fake_compiler.cpp)
 target_precompile_headers(windows_headers PRIVATE <CL/cl_icd.h> <algorithm> <chrono> <filesystem>

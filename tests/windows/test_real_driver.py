@@ -1,6 +1,5 @@
 """The library on PoCL, by way of Wine's OpenCL.dll, which has OpenCL 1.2 and no layers."""
 
-import os
 import shutil
 import subprocess
 
@@ -70,12 +69,9 @@ def test_header_that_is_another_file_to_wine_than_to_the_driver_is_a_bypass(
 
 
 def test_c_program_built_against_the_zip_compiles_nothing_on_its_second_run(box):
-    """CLKILN_TEST_ZIP names one from scripts/package. By default it is made of this build."""
-    archive = os.environ.get("CLKILN_TEST_ZIP")
-    if archive is None:
-        pack = ["cpack", "--config", BUILD / "CPackConfig.cmake", "-G", "ZIP", "-B", box.root]
-        subprocess.run(pack, check=True, capture_output=True)
-        [archive] = box.root.glob("*.zip")
+    pack = ["cpack", "--config", BUILD / "CPackConfig.cmake", "-G", "ZIP", "-B", box.root]
+    subprocess.run(pack, check=True, capture_output=True)
+    [archive] = box.root.glob("*.zip")
     shutil.unpack_archive(archive, box.root / "unpacked")
     [top] = (box.root / "unpacked").iterdir()
     assert {path.name for path in (top / "bin").iterdir()} == {

@@ -1,4 +1,4 @@
-// Linux has no DLLs and no registry, and a process has one environment and one view of the files.
+// Linux has no DLLs and no registry, and a process has one environment.
 #include "os/drivers.hpp"
 #include "os/host.hpp"
 
@@ -19,14 +19,6 @@ std::string registry_values(std::string_view /*key*/) {
 
 bool is_elevated() {
   return false;
-}
-
-bool has_wines_loader() {
-  return false;
-}
-
-bool sees_same_file(const Path& /*driver*/, std::string_view /*path*/) {
-  return true;
 }
 
 }  // namespace clkiln::os

@@ -9,7 +9,7 @@
 #include "os/drivers.hpp"
 #include "os/paths.hpp"
 #include "os/windows/calls.hpp"
-#include "os/windows/wine.hpp"
+#include "os/wine.hpp"
 
 namespace clkiln::os {
 namespace {

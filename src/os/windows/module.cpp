@@ -7,7 +7,7 @@
 #include "os/process.hpp"
 #include "os/windows/calls.hpp"
 #include "os/windows/pe.hpp"
-#include "os/windows/wine.hpp"
+#include "os/wine.hpp"
 
 #include <psapi.h>
 

@@ -1,4 +1,7 @@
-#include "os/windows/wine.hpp"
+// Wine's OpenCL.dll hands calls to a driver of Linux, which is found through /proc. The tests'
+// build adds this to src/os, so that it can try a real driver.
+
+#include "os/wine.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -6,7 +9,6 @@
 #include <set>
 
 #include "base/once.hpp"
-#include "os/drivers.hpp"
 #include "os/windows/calls.hpp"
 
 namespace clkiln::os {
@@ -85,6 +87,12 @@ bool is_found_by_another_name(std::string_view path) {
 
 }  // namespace
 
+/// Whether a library's path is one that these functions gave.
+bool is_hosts(const Path& library) {
+  return library.native().starts_with('/');
+}
+
+/// The file that is mapped at `address`; an empty path for other memory, and nothing for none.
 std::optional<Path> host_mapping_at(const void* address) {
   // Every build asks where its driver is, and a driver stays.
   struct Known {
@@ -119,6 +127,7 @@ bool has_wines_loader() {
   return std::string_view(after_header, kSignature.size()) == kSignature;
 }
 
+/// As "name=value", which the program cannot change. Null if no driver of Linux can be loaded.
 const std::vector<std::string>* host_variables() {
   if (!has_wines_loader()) return nullptr;
   return &base::made_once([] {
@@ -128,7 +137,8 @@ const std::vector<std::string>* host_variables() {
   });
 }
 
-// That driver keeps the working folder that the process started in.
+/// Whether the driver finds at `path` the file that this process does. One of Linux keeps the
+/// working folder that the process started in.
 bool sees_same_file(const Path& driver, std::string_view path) {
   if (!is_hosts(driver)) return true;
   if (!is_read_alike(path) || is_found_by_another_name(path)) return false;
