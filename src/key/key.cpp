@@ -18,6 +18,7 @@
 #include "os/drivers.hpp"
 #include "os/file.hpp"
 #include "os/paths.hpp"
+#include "os/wine.hpp"
 
 namespace clkiln::key {
 namespace {
