@@ -135,7 +135,8 @@ BuildResult Engine::record(BuildRequest request, PathEnd end, base::Duration ela
   for (Target& target : end.targets) {
     const store::Found& found = target.found;
     if (!target.error.empty())
-      store_.log.record_error("the capture failed: " + target.error, target.key.digest);
+      store_.log.record_error("the capture failed: " + target.error, target.key.digest,
+                              store::ErrorKind::kNotCaptured);
     store::Event event{
         .kind = recipe.kind,
         .device_name = target.identity->device_name,

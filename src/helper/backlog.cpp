@@ -50,7 +50,8 @@ std::optional<store::Task> Backlog::read(const store::TaskId& id) const {
       return task;
     }
   } catch (const base::Error& damage) {  // Or it would stop all the others for good.
-    store_.log.record_error(base::concat("a pending task is damaged: ", damage.what()), id.key);
+    store_.log.record_error(base::concat("a pending task is damaged: ", damage.what()), id.key,
+                            store::ErrorKind::kNotCaptured);
   }
   store_.queue.remove(id);
   return std::nullopt;

@@ -199,7 +199,10 @@ void TaskLoop::record_error(const store::Task& task, const std::string& text) {
   store_.log.record({.run = task.run,
                      .outcome = store::Outcome::kError,
                      .key = {entry_key_of(task)},
-                     .detail = text});
+                     .detail = text,
+                     .error = task.id.kind == store::TaskKind::kCapture
+                                  ? store::ErrorKind::kNotCaptured
+                                  : store::ErrorKind::kOther});
 }
 
 void TaskLoop::drop(const store::TaskId& id) {

@@ -81,9 +81,11 @@ void EventLog::remark(Remark::Kind kind, base::Duration saved,
   }
 }
 
-void EventLog::record_error(std::string_view message, const base::Digest& key) const noexcept {
+void EventLog::record_error(std::string_view message, const base::Digest& key,
+                            ErrorKind kind) const noexcept {
   try {
-    record({.outcome = Outcome::kError, .key = {key}, .detail = std::string(message)});
+    record(
+        {.outcome = Outcome::kError, .key = {key}, .detail = std::string(message), .error = kind});
   } catch (const std::bad_alloc&) {
     log_line(settings_, message);
   }

@@ -32,7 +32,8 @@ class EventLog {
   void record(Event event) const noexcept;
   void remark(Remark::Kind kind, base::Duration saved = {},
               const base::Digest& key = {}) const noexcept;
-  void record_error(std::string_view message, const base::Digest& key = {}) const noexcept;
+  void record_error(std::string_view message, const base::Digest& key = {},
+                    ErrorKind kind = ErrorKind::kOther) const noexcept;
 
  private:
   const settings::Settings& settings_;

@@ -21,6 +21,13 @@ enum class Outcome {
 };
 enum class Tier { kNone, kMemory, kDisk, kRemote };
 
+/// What an error means for its key's entry.
+enum class ErrorKind {
+  kOther,       ///< It concerns an upload, a remote or machine code, and leaves the entry as it is.
+  kNotWritten,  ///< The disk tier did not take the entry.
+  kNotCaptured,  ///< The entry could not be made.
+};
+
 std::string_view name_of(Outcome outcome);
 std::string_view name_of(Tier tier);
 
@@ -41,6 +48,7 @@ struct Event {
   std::string reason;             ///< A bypass's id, or a MissReason's.
   std::string detail;
   std::string program;  ///< For people, where the driver names no kernels: see program_name.hpp.
+  ErrorKind error = ErrorKind::kOther;
   /// It is so long that some of its headers may have been left out. Only the decoder sets this.
   bool may_lack_headers = false;
 

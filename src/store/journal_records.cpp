@@ -26,7 +26,9 @@ std::string event_body(const Event& event, const std::vector<key::Field>& fields
   writer.number(event.elapsed.count()).number(event.compile_time.count());
   writer.text(cut(event.reason)).text(cut(event.detail));
   key::write_fields(writer, fields);
-  if (!event.program.empty()) writer.text(cut(event.program));
+  const bool has_error_kind = event.error != ErrorKind::kOther;
+  if (!event.program.empty() || has_error_kind) writer.text(cut(event.program));
+  if (has_error_kind) writer.number(static_cast<std::uint64_t>(event.error));
   return writer.take();
 }
 
@@ -48,6 +50,7 @@ Event read_event(std::string_view body) {
   event.detail = reader.text();
   event.key.fields = key::read_fields(reader);
   if (!reader.at_end()) event.program = reader.text();
+  if (!reader.at_end()) event.error = reader.choice(ErrorKind::kNotCaptured);
   event.may_lack_headers = body.size() > kMaxEventSize / 8;
   return event;
 }

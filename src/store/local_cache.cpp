@@ -39,7 +39,8 @@ bool LocalCache::put(const EntryPtr& entry) {
     if (mode_ == settings::Mode::kRecache) disk_.remove(Item::kRefusal, entry->key.digest);
     return true;
   } catch (const base::Error& error) {
-    log_.record_error(base::concat("the entry was not stored: ", error.what()), entry->key.digest);
+    log_.record_error(base::concat("the entry was not stored: ", error.what()), entry->key.digest,
+                      ErrorKind::kNotWritten);
     return false;
   }
 }

@@ -65,13 +65,6 @@ const Build* least_apart(const std::vector<const Build*>& builds, const Build& m
   return nearest;
 }
 
-/// Others concern an upload, a remote or machine code, and leave the entry as it is.
-bool kept_it_from_being_stored(const Event& error) {
-  return std::ranges::any_of(std::array{"the entry was not stored", "the capture",
-                                        "capture: ", "a pending task is damaged"},
-                             [&](const char* start) { return error.detail.starts_with(start); });
-}
-
 }  // namespace
 
 History::History(const store::Disk& disk) : disk_(disk) {
@@ -93,7 +86,7 @@ const Event* History::last_word_on(const Event& miss) const {
     // An error in storing is recorded while its build is still under way.
     if (event->outcome == Outcome::kError) {
       const bool is_its_own = event->run == miss.run && event->time >= miss.time - miss.elapsed;
-      if (is_its_own || !kept_it_from_being_stored(*event)) continue;
+      if (is_its_own || event->error == store::ErrorKind::kOther) continue;
       return event;
     }
     if (last == nullptr) last = event;

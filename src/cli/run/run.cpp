@@ -80,8 +80,7 @@ std::optional<store::Journal::Mark> end_of(const store::Journal& journal) {
 void say_if_nothing_was_cached(std::vector<store::Event> events, const std::string& run) {
   std::erase_if(events, [&](const store::Event& event) { return event.run != run; });
   const auto is_obstacle = [](const store::Event& event) {
-    return event.outcome == store::Outcome::kBypass ||
-           event.detail.starts_with("the entry was not stored");
+    return event.outcome == store::Outcome::kBypass || event.error == store::ErrorKind::kNotWritten;
   };
   const auto count = [&](store::Outcome outcome) {
     return std::ranges::count(events, outcome, &store::Event::outcome);
