@@ -11,12 +11,11 @@ namespace clkiln::api {
 namespace {
 
 std::vector<cl_device_id> devices_of(const cl::Dispatch& cl, cl_context context) {
-  try {
-    return cl::list<cl_device_id>(cl.clGetContextInfo, context, CL_CONTEXT_DEVICES);
-  } catch (const cl::Error& error) {
-    throw Refusal(error.status(), base::concat("the driver does not know the context (",
-                                               cl::status_name(error.status()), ")"));
-  }
+  const cl::Answer answer = cl::ask(cl.clGetContextInfo, context, CL_CONTEXT_DEVICES);
+  if (answer.status != CL_SUCCESS)
+    throw Refusal(answer.status, base::concat("the driver does not know the context (",
+                                              cl::status_name(answer.status), ")"));
+  return answer.items<cl_device_id>();
 }
 
 /// A context made of sub-devices may list their parent in their place.

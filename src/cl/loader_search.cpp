@@ -1,7 +1,5 @@
 #include "cl/loader_search.hpp"
 
-#include <exception>
-
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "os/file.hpp"
@@ -29,12 +27,8 @@ base::Path loaded_loader() {
 
 bool takes_layers(const base::Path& loader) {
   constexpr std::size_t kMaxLoaderSize = std::size_t{64} << 20;
-  try {
-    const std::string bytes = os::read_file(loader, kMaxLoaderSize).value_or("");
-    return base::contains(bytes, "OPENCL_LAYERS") && base::contains(bytes, "clInitLayer");
-  } catch (const os::Error&) {
-    return false;
-  }
+  const std::string bytes = os::read_if_readable(loader, kMaxLoaderSize);
+  return base::contains(bytes, "OPENCL_LAYERS") && base::contains(bytes, "clInitLayer");
 }
 
 }  // namespace clkiln::cl

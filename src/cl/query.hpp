@@ -18,6 +18,13 @@ struct Answer {
   bool operator==(const Answer&) const = default;
   /// Up to the first NUL.
   [[nodiscard]] std::string text() const { return bytes.substr(0, bytes.find('\0')); }
+  template <class T>
+  [[nodiscard]] std::vector<T> items() const {
+    constexpr std::size_t kItemSize = sizeof(T[1]);
+    std::vector<T> all(bytes.size() / kItemSize);
+    if (!all.empty()) std::memcpy(all.data(), bytes.data(), all.size() * kItemSize);
+    return all;
+  }
 };
 
 template <class Function, class... Arguments>
@@ -52,10 +59,7 @@ template <class T, class Function, class... Arguments>
 std::vector<T> list(Function function, Arguments... arguments) {
   const Answer answer = ask(function, arguments...);
   check("a query", answer.status);
-  constexpr std::size_t kItemSize = sizeof(T[1]);
-  std::vector<T> items(answer.bytes.size() / kItemSize);
-  if (!items.empty()) std::memcpy(items.data(), answer.bytes.data(), items.size() * kItemSize);
-  return items;
+  return answer.items<T>();
 }
 
 }  // namespace clkiln::cl

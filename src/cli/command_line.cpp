@@ -61,12 +61,9 @@ void check_setting_flag(const settings::Setting& setting, const std::string& val
     throw UsageError(concat(setting.flag(), ": other users can read a password in a command line"),
                      concat("put the value in ", setting.variable(), " or in the settings file"));
   }
-  try {
-    settings::Settings trial;
-    setting.parse(trial, value, os::working_folder());
-  } catch (const base::BadValue& error) {
-    throw UsageError(concat(setting.flag(), ": ", error.cause()), error.advice());
-  }
+  settings::Settings trial;
+  if (const auto problem = setting.assign(trial, value, os::working_folder()))
+    throw UsageError(concat(setting.flag(), ": ", problem->what()));
 }
 
 void add_option(Invocation& invocation, const Option& option, const std::string& value) {

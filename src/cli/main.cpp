@@ -46,11 +46,8 @@ int main(int argc, char** argv) {
   namespace cli = clkiln::cli;
   try {
     return cli::run_command_line(clkiln::os::command_words(argc, argv));
-  } catch (const cli::UsageError& error) {
-    cli::say(error.what());
-    return cli::kUsage;
   } catch (const std::exception& error) {
     cli::say(error.what());
-    return cli::kFailure;
+    return dynamic_cast<const cli::UsageError*>(&error) != nullptr ? cli::kUsage : cli::kFailure;
   }
 }

@@ -8,11 +8,6 @@
 namespace clkiln::cli {
 namespace {
 
-std::string source_of(std::string_view setting, const settings::LoadedSettings& settings) {
-  const auto found = settings.origins.find(std::string(setting));
-  return found == settings.origins.end() ? "default" : found->second;
-}
-
 /// A full file system that holds entries is no obstacle: they hit, or make room.
 bool has_no_room(const store::Folder& folder) {
   constexpr std::uint64_t kLeast = 8 << 10;
@@ -27,7 +22,7 @@ std::optional<base::Error> mistaken_max_size(const settings::LoadedSettings& set
   const std::uint64_t size = settings.values.max_size;
   if (size == 0 || size >= kLeastOfUse) return std::nullopt;
   return base::Error(base::concat("max_size is only ", counted(size, "byte", "bytes"), " (",
-                                  source_of("max_size", settings), ")"),
+                                  settings.origin_of("max_size"), ")"),
                      "a number with no unit counts bytes, so write 5G or 500M");
 }
 
@@ -35,7 +30,7 @@ std::optional<base::Error> obstacle_to_caching(const settings::LoadedSettings& s
   const settings::Settings& values = settings.values;
   if (values.mode == settings::Mode::kOff) {
     // A flag or a variable was given for this command. A line in a file is easily forgotten.
-    const std::string source = source_of("mode", settings);
+    const std::string source = settings.origin_of("mode");
     if (source == "--mode" || source == "CLKILN_MODE") return std::nullopt;
     return base::Error(base::concat("nothing is cached: mode is off (", source, ")"),
                        "run clkiln config mode on");

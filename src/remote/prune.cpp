@@ -109,8 +109,9 @@ void mark_revoked(std::vector<SharedFile>& files, const std::vector<PublicKey>& 
   std::multimap<base::Digest, SharedFile*> by_entry;
   for (SharedFile& file : files) {
     if (file.info.size > kMaxObjectSize) continue;
+    const std::string bytes = os::read_file(file.path, kMaxObjectSize).value_or("");
     try {
-      const Parcel parcel = decode_parcel(os::read_file(file.path, kMaxObjectSize).value_or(""));
+      const Parcel parcel = decode_parcel(bytes);
       file.revoked = is_by(parcel.signature, keys);
       if (parcel.kind == Parcel::Kind::kEntry) {
         entries.add(unpack_entry(parcel));
@@ -118,10 +119,8 @@ void mark_revoked(std::vector<SharedFile>& files, const std::vector<PublicKey>& 
       } else if (parcel.kind == Parcel::Kind::kSupplement) {
         file.revoked = holds_code_of(unpack_supplement(parcel), keys);
       }
-    } catch (const base::FormatError&) {
-      // No host uses it.
-    } catch (const Rejection&) {
-      // Nor this.
+    } catch (const base::Error&) {
+      // It is malformed, so no host uses it.
     }
   }
   const std::set<base::Digest> revoked = entries.find();

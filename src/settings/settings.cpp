@@ -23,11 +23,11 @@ void apply_value(LoadedSettings& loaded, std::string_view name, std::string_view
     loaded.problems.push_back(base::concat(unknown_setting_message(name), " (", origin, ")"));
     return;
   }
-  try {
-    setting->parse(loaded.values, text, folder);
+  if (const auto problem = setting->assign(loaded.values, text, folder)) {
+    loaded.problems.push_back(
+        base::concat(setting->name, ": ", problem->what(), " (", origin, ")"));
+  } else {
     loaded.origins[std::string(setting->name)] = origin;
-  } catch (const base::BadValue& error) {
-    loaded.problems.push_back(base::concat(setting->name, ": ", error.what(), " (", origin, ")"));
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -51,8 +52,12 @@ struct Setting {
   /// Takes a relative path from `folder`. Throws base::BadValue.
   void (*parse)(Settings& settings, std::string_view text, const base::Path& folder);
   std::string (*print)(const Settings& settings);
-  bool secret = false;  ///< May hold a password: keep it out of files, logs and command lines.
+  bool secret = false;   ///< May hold a password: keep it out of files, logs and command lines.
+  bool is_rare = false;  ///< Few need it, so the general help leaves it out.
 
+  /// `parse`, with its problem as the result.
+  [[nodiscard]] std::optional<base::Error> assign(Settings& settings, std::string_view text,
+                                                  const base::Path& folder) const;
   [[nodiscard]] std::string default_value() const { return print({}); }
   [[nodiscard]] std::string variable() const;
   [[nodiscard]] std::string flag() const;
@@ -70,6 +75,12 @@ struct LoadedSettings {
   std::map<std::string, std::string> origins;
   /// Each names a value that was passed over, where it stands, and what to write.
   std::vector<std::string> problems;
+
+  /// "default" if it has none.
+  [[nodiscard]] std::string origin_of(std::string_view setting) const {
+    const auto found = origins.find(std::string(setting));
+    return found == origins.end() ? "default" : found->second;
+  }
 };
 
 /// Flags (by setting name), then variables, then the user's file, then the system's. A bad value

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "base/path.hpp"
 #include "base/text.hpp"
@@ -103,10 +102,7 @@ struct DurationValue {
 struct CountValue {
   static constexpr std::string_view kName = "NUMBER";
   static unsigned parse(std::string_view text, const base::Path& /*folder*/) {
-    const std::string_view digits = base::trim(text);
-    unsigned count = 0;
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), count);
-    if (error == std::errc() && end == digits.data() + digits.size()) return count;
+    if (const auto count = base::as_number<unsigned>(base::trim(text))) return *count;
     throw base::BadValue(base::concat("\"", text, "\" is not a whole number"),
                          "write one such as 4");
   }
@@ -193,6 +189,16 @@ constexpr std::array kSettings = {
 };
 
 }  // namespace
+
+std::optional<base::Error> Setting::assign(Settings& settings, std::string_view text,
+                                           const base::Path& folder) const {
+  try {
+    parse(settings, text, folder);
+    return std::nullopt;
+  } catch (const base::BadValue& error) {
+    return error;
+  }
+}
 
 std::string Setting::variable() const {
   return "CLKILN_" + base::upper(name);

@@ -97,10 +97,8 @@ void parse_authority(std::string_view authority, Url& url) {
     throw base::BadValue("its host is not a name or an address", "a path takes three slashes");
   }
   if (colon == kNowhere) return;
-  const std::string_view port = authority.substr(colon + 1);
-  const char* end = port.data() + port.size();
-  if (std::from_chars(port.data(), end, url.port).ptr != end || url.port < 1 ||
-      url.port > kLastPort) {
+  url.port = base::as_number<int>(authority.substr(colon + 1)).value_or(0);
+  if (url.port < 1 || url.port > kLastPort) {
     throw base::BadValue("its port is not a number from 1 to 65535");
   }
 }

@@ -161,6 +161,14 @@ EntryPtr Disk::read_entry(const base::Digest& key, Use use) const {
   return entry;
 }
 
+EntryOrProblem Disk::find_entry(const base::Digest& key, Use use) const {
+  try {
+    return {read_entry(key, use)};
+  } catch (const base::Error& error) {
+    return {nullptr, error.what(), dynamic_cast<const base::FormatError*>(&error) != nullptr};
+  }
+}
+
 void Disk::write_entry(const Entry& entry) const {
   write(Item::kEntry, entry.key.digest, encode_entry(entry));
   if (entry.supplement) write_supplement(*entry.supplement);

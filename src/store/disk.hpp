@@ -38,6 +38,13 @@ struct Removed {
   std::uint64_t bytes = 0;  ///< Of items of every kind.
 };
 
+/// An entry, or why it could not be read; neither if there is none.
+struct EntryOrProblem {
+  EntryPtr entry;
+  std::string problem;
+  bool is_damaged = false;  ///< The problem is in its bytes, and will not pass.
+};
+
 /// Any number of threads and processes may share one. Failures are os::Error.
 class Disk {
  public:
@@ -66,6 +73,8 @@ class Disk {
   /// With its supplement, if that is whole. Null if there is none. Throws base::FormatError for a
   /// damaged one.
   [[nodiscard]] EntryPtr read_entry(const base::Digest& key, Use use) const;
+  /// The same, for those who go on without it.
+  [[nodiscard]] EntryOrProblem find_entry(const base::Digest& key, Use use = Use::kNo) const;
   void write_entry(const Entry& entry) const;
   void write_supplement(const Supplement& supplement) const;
 

@@ -60,8 +60,9 @@ bool is_temporary_name(std::string_view name) {
   return name.find_first_not_of("0123456789abcdef") == kDigits && name.substr(kDigits) == ".tmp";
 }
 
-/// `crowded`: so many lie there that processes must keep dying, and an hour's worth is too much.
-void remove_if_litter(const base::Path& path, bool crowded) {
+/// `is_one_of_many`: so many lie there that processes must keep dying, and an hour's worth is too
+/// much.
+void remove_if_litter(const base::Path& path, bool is_one_of_many) {
   using namespace std::chrono_literals;
   const std::optional<os::FileInfo> info = os::file_info(path);
   if (!info) return;
@@ -72,7 +73,8 @@ void remove_if_litter(const base::Path& path, bool crowded) {
   } else if (base::file_name_of(path).ends_with(".lock.pid") ||
              is_temporary_name(base::file_name_of(path))) {
     // A helper may work in a folder for long; a file is written at once.
-    if (age > 1h || (crowded && info->type == os::FileInfo::Type::kFile)) os::remove_tree(path);
+    if (age > 1h || (is_one_of_many && info->type == os::FileInfo::Type::kFile))
+      os::remove_tree(path);
   }
 }
 
@@ -102,10 +104,10 @@ Folder::Folder(const base::Path& dir, bool create) : root_(dir / "v1") {
     } else if (create) {
       tag_as_cache(*this);
     }
-  } catch (const os::Error& error) {
-    problem_.emplace(error.cause(), "set dir to a folder that you can write to");
   } catch (const base::Error& error) {
-    problem_ = error;
+    problem_.emplace(error.cause(), error.advice().empty()
+                                        ? "set dir to a folder that you can write to"
+                                        : error.advice());
   }
 }
 
@@ -126,11 +128,11 @@ void Folder::write(const base::Path& path, std::string_view bytes) const {
 }
 
 void Folder::remove_litter() const {
-  constexpr std::size_t kCrowd = 64;
+  constexpr std::size_t kManyFiles = 64;
   for (const base::Path& folder : {scratch(), locks()}) {
     const std::vector<std::string> names = os::list_folder(folder);
     for (const std::string& name : names) {
-      remove_if_litter(folder / name, names.size() > kCrowd);
+      remove_if_litter(folder / name, names.size() > kManyFiles);
     }
   }
 }

@@ -16,19 +16,19 @@ bool LocalCache::writable() const {
 Found LocalCache::find(const base::Digest& key) {
   if (auto entry = memory_.find(key)) return {*std::move(entry), Tier::kMemory};
   if (mode_ == settings::Mode::kRecache) return {.miss = {MissReason::kRecache}};
-  try {
-    EntryPtr entry = disk_.read_entry(key, writable() ? Disk::Use::kYes : Disk::Use::kNo);
-    if (!entry) return {};
+  auto [entry, problem, is_damaged] =
+      disk_.find_entry(key, writable() ? Disk::Use::kYes : Disk::Use::kNo);
+  if (entry) {
     remember(entry);
     return {std::move(entry), Tier::kDisk};
-  } catch (const base::FormatError& damage) {
-    log_.record_error(base::concat("the entry is damaged: ", damage.what()), key);
-    if (writable()) disk_.remove(Item::kEntry, key);
-    return {.miss = {MissReason::kDamaged, damage.what()}};
-  } catch (const base::Error& error) {
-    log_.record_error(error.what(), key);
-    return {};
   }
+  if (is_damaged) {
+    log_.record_error("the entry is damaged: " + problem, key);
+    if (writable()) disk_.remove(Item::kEntry, key);
+    return {.miss = {MissReason::kDamaged, problem}};
+  }
+  if (!problem.empty()) log_.record_error(problem, key);
+  return {};
 }
 
 bool LocalCache::put(const EntryPtr& entry) {

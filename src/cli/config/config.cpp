@@ -21,11 +21,6 @@
 namespace clkiln::cli {
 namespace {
 
-std::string origin_of(const settings::Setting& setting, const settings::LoadedSettings& settings) {
-  const auto found = settings.origins.find(std::string(setting.name));
-  return found == settings.origins.end() ? "default" : found->second;
-}
-
 std::string shown_value(const settings::Setting& setting,
                         const settings::LoadedSettings& settings) {
   std::string value = setting.print(settings.values);
@@ -40,7 +35,7 @@ int print_settings(const Invocation& invocation, const settings::Setting* only) 
   for (const settings::Setting& setting : settings::all_settings()) {
     if (only != nullptr && only != &setting) continue;
     const std::string value = shown_value(setting, settings);
-    const std::string origin = origin_of(setting, settings);
+    const std::string origin = settings.origin_of(setting.name);
     json[std::string(setting.name)] = {{"value", value}, {"origin", origin}};
     rows.push_back({std::string(setting.name), value.empty() ? "-" : value, "(" + origin + ")"});
   }
@@ -63,11 +58,8 @@ std::string value_to_store(const settings::Setting& setting, std::string text) {
         base::concat("run clkiln config ", setting.name, " - and give the value on its input"));
   }
   settings::Settings parsed;
-  try {
-    setting.parse(parsed, text, os::working_folder());
-  } catch (const base::BadValue& error) {
-    throw UsageError(base::concat(setting.name, ": ", error.what()));
-  }
+  if (const auto problem = setting.assign(parsed, text, os::working_folder()))
+    throw UsageError(base::concat(setting.name, ": ", problem->what()));
   if (setting.name == "remote") {
     if (!os::kHasHelper && !parsed.remote.empty()) throw client::lack_of_remotes();
     const remote::Addresses urls =
@@ -126,7 +118,7 @@ int change_setting(const Invocation& invocation, const settings::Setting& settin
   }
 
   const settings::LoadedSettings now = settings::load_settings();
-  const std::string origin = origin_of(setting, now);
+  const std::string origin = now.origin_of(setting.name);
   if (value && !origin.starts_with(base::concat(path, ","))) {
     say(base::concat(setting.name, " is saved, but ", origin, " overrides it here"));
   }

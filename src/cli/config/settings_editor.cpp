@@ -48,16 +48,17 @@ std::size_t statement_length(std::string_view text, const settings::SettingLine&
 }
 
 std::string statement_for(const settings::Setting& setting, const std::string& value) {
-  try {
-    // TOML's strings take JSON's escapes, and want one more.
-    std::string text = is_switch(setting) ? value : Json(value).dump();
-    for (std::size_t at = 0; (at = text.find('\x7f', at)) != std::string::npos;) {
-      text.replace(at, 1, "\\u007f");
-    }
-    return base::concat(setting.name, " = ", text);
-  } catch (const Json::type_error&) {
+  const auto quoted = [&](Json::error_handler_t bad_bytes) {
+    return Json(value).dump(-1, ' ', false, bad_bytes);
+  };
+  std::string text = quoted(Json::error_handler_t::ignore);
+  if (text != quoted(Json::error_handler_t::replace))
     throw base::Error("the value is not UTF-8", "put it in " + setting.variable());
+  // TOML's strings take JSON's escapes, and want one more.
+  for (std::size_t at = 0; (at = text.find('\x7f', at)) != std::string::npos;) {
+    text.replace(at, 1, "\\u007f");
   }
+  return base::concat(setting.name, " = ", is_switch(setting) ? value : text);
 }
 
 }  // namespace

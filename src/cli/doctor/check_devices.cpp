@@ -35,7 +35,7 @@ class Trials {
     settings_.helper_timeout = std::min<base::Duration>(settings.helper_timeout, kPatience);
   }
 
-  /// Throws base::Error, which says what the driver did.
+  /// A report with an "error" says what the driver did instead.
   [[nodiscard]] Json survey() const { return run({"trial", report_path_.string()}); }
 
   /// The same, for a build under `clkiln run`, or as the library makes it.
@@ -62,14 +62,12 @@ class Trials {
     const std::optional<os::Exit> exit =
         os::Child({std::move(arguments), std::move(environment)}).wait(settings_.helper_timeout);
     if (!exit)
-      throw base::Error("the driver hangs: no answer in " +
-                        settings::duration_to_text(settings_.helper_timeout));
+      return {{"error", "the driver hangs: no answer in " +
+                            settings::duration_to_text(settings_.helper_timeout)}};
     const std::optional<std::string> text = os::read_file(report_path_, 1 << 20);
     if (!text || exit->kind != os::Exit::Kind::kExited)
-      throw base::Error("the driver crashed: its process " + exit->in_words());
-    Json report = Json::parse(*text);
-    if (report.contains("error")) throw base::Error(report["error"].get<std::string>());
-    return report;
+      return {{"error", "the driver crashed: its process " + exit->in_words()}};
+    return Json::parse(*text);
   }
 
   base::Path report_path_;
@@ -124,16 +122,14 @@ Check check_device(const Trials& trials, std::size_t index, const std::string& n
   trials.empty_cache();  // A twin's entry would turn this device's miss into a hit.
   std::set<Json> results;
   for (const char* build : {"first", "second"}) {
-    try {
-      const Json report = trials.build(index, way);
-      variables.merge(report.at("variables").get<std::set<std::string>>());
-      results.insert(report.at("result"));
-      if (results.size() > 1)
-        throw base::Error("the test kernel gave another result than in the first");
-    } catch (const base::Error& error) {
-      return fault("device", concat(name, ": in the ", build, " build, ", error.what()),
-                   kDriverAdvice);
-    }
+    const auto failed = [&](const std::string& why) {
+      return fault("device", concat(name, ": in the ", build, " build, ", why), kDriverAdvice);
+    };
+    const Json report = trials.build(index, way);
+    if (report.contains("error")) return failed(report.at("error").get<std::string>());
+    variables.merge(report.at("variables").get<std::set<std::string>>());
+    results.insert(report.at("result"));
+    if (results.size() > 1) return failed("the test kernel gave another result than in the first");
   }
   const store::Disk cache = trials.cache();
   History history(cache);
@@ -150,15 +146,11 @@ Check check_device(const Trials& trials, std::size_t index, const std::string& n
 
 Checks check_devices(const settings::Settings& settings, const base::Path& scratch) {
   const Trials trials(settings, scratch);
+  const Json survey = trials.survey();
+  if (survey.contains("error"))
+    return {fault("device", "no device can be listed: " + survey.at("error").get<std::string>(),
+                  kDriverAdvice)};
   Checks checks;
-  Json survey;
-  try {
-    survey = trials.survey();
-  } catch (const base::Error& error) {
-    checks.push_back(
-        fault("device", concat("no device can be listed: ", error.what()), kDriverAdvice));
-    return checks;
-  }
   const auto platforms = survey.at("platforms").get<std::set<std::string>>();
   for (const std::string& platform : platforms) {
     check_driver_cache(cl::quirks_of(platform), checks);

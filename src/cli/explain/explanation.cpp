@@ -14,16 +14,16 @@ namespace {
 using base::concat;
 using store::MissReason;
 
-enum Bearing {
-  kCause,     ///< It is why the build missed.
-  kUnstored,  ///< It is why the next build will miss too.
-  kAside,     ///< It is why no remote made up for a miss on this machine.
+enum Effect {
+  kCause,       ///< It is why the build missed.
+  kUnstored,    ///< It is why the next build will miss too.
+  kRemoteOnly,  ///< It is why no remote made up for a miss on this machine.
 };
 
 /// What the engine itself knew about a miss.
 struct KnownMiss {
   MissReason reason;
-  Bearing bearing;
+  Effect effect;
   std::string_view finding;
   std::string_view advice;
 };
@@ -54,8 +54,8 @@ constexpr std::array<KnownMiss, 15> kKnownMisses = {{
      "find out who can write to the remote"},
     {MissReason::kStranger, kCause, "a remote had it, but signed with a key that is not trusted",
      "if you trust its signer, add their public key to trusted_keys"},
-    {MissReason::kNoTrust, kAside, "no remote was asked", "run clkiln doctor"},
-    {MissReason::kRemoteFailed, kAside, "a remote could not be used", "run clkiln doctor"},
+    {MissReason::kNoTrust, kRemoteOnly, "no remote was asked", "run clkiln doctor"},
+    {MissReason::kRemoteFailed, kRemoteOnly, "a remote could not be used", "run clkiln doctor"},
 }};
 
 const KnownMiss* known_miss(std::string_view id) {
@@ -77,7 +77,7 @@ Explanation repeated_miss(const store::Event& miss, const store::Event& earlier)
             "run clkiln doctor"};
   }
   if (const KnownMiss* known = known_miss(earlier.reason);
-      known != nullptr && known->bearing == kUnstored) {
+      known != nullptr && known->effect == kUnstored) {
     if (earlier.reason == miss.reason)
       return {"not-stored", {built + " too, and was not stored then either"}};
     return {"not-stored", {concat(built, ", but ", known->finding)}};
@@ -172,10 +172,10 @@ Explanation first_miss(const store::Event& miss, History& history, ChangedLines*
 
 Explanation explain_miss(const store::Event& miss, History& history, ChangedLines* lines) {
   const KnownMiss* known = known_miss(miss.reason);
-  if (known != nullptr && known->bearing == kCause) {
+  if (known != nullptr && known->effect == kCause) {
     return {miss.reason, {with_detail(known->finding, miss)}, std::string(known->advice)};
   }
-  const store::Event* earlier = history.last_word_on(miss);
+  const store::Event* earlier = history.last_event_before(miss);
   Explanation explanation =
       earlier != nullptr ? repeated_miss(miss, *earlier) : first_miss(miss, history, lines);
   if (known != nullptr) {

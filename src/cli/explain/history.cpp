@@ -21,14 +21,6 @@ constexpr std::uint64_t kMaxBytesRead = std::uint64_t{256} << 20;
 
 using Build = History::PastBuild;
 
-store::EntryPtr entry_if_whole(const store::Disk& disk, const base::Digest& key) {
-  try {
-    return disk.read_entry(key, store::Disk::Use::kNo);
-  } catch (const base::Error&) {
-    return nullptr;
-  }
-}
-
 std::size_t fields_apart(const Build& a, const Build& b) {
   std::vector<base::Digest> apart;
   std::ranges::set_symmetric_difference(a.digests, b.digests, std::back_inserter(apart));
@@ -75,7 +67,7 @@ History::History(const store::Disk& disk) : disk_(disk) {
   }
 }
 
-const Event* History::last_word_on(const Event& miss) const {
+const Event* History::last_event_before(const Event& miss) const {
   const auto found = by_key_.find(miss.key.digest);
   if (found == by_key_.end()) return nullptr;
   const Event* last = nullptr;
@@ -131,7 +123,7 @@ void History::gather_entries() {
     if (known != by_key_.end() && std::ranges::any_of(known->second, has_fields)) continue;
     bytes_read += stored.size;
     if (++entries_read > kMaxEntriesRead || bytes_read > kMaxBytesRead) break;
-    if (const store::EntryPtr entry = entry_if_whole(disk_, stored.key)) {
+    if (const store::EntryPtr entry = disk_.find_entry(stored.key).entry) {
       found.push_back({entry->key, entry->created, nullptr, base::join(kernel_names(*entry), ";")});
     }
   }
@@ -144,7 +136,7 @@ void History::gather_builds() {
   for (const Event& event : events()) {
     if (event.outcome != Outcome::kMiss) continue;
     const store::EntryPtr entry =
-        event.may_lack_headers ? entry_if_whole(disk_, event.key.digest) : nullptr;
+        event.may_lack_headers ? disk_.find_entry(event.key.digest).entry : nullptr;
     add({entry ? entry->key : event.key, event.time, &event, event.kernels,
          event.may_lack_headers && !entry});
   }

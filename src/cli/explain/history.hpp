@@ -40,7 +40,7 @@ class History {
   // Each of these takes an element of `events`.
 
   /// The last event before `miss` that says whether its key was in the cache. Null if none does.
-  [[nodiscard]] const store::Event* last_word_on(const store::Event& miss) const;
+  [[nodiscard]] const store::Event* last_event_before(const store::Event& miss) const;
   /// The build that an error concerns. Null if there is none.
   [[nodiscard]] const store::Event* build_behind(const store::Event& error) const;
   /// With the headers that the journal has left out, if its entry has them. This and `nearest_to`

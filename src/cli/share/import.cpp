@@ -90,14 +90,10 @@ class Importer {
       return std::pair(each.machine_code.size() + each.launch_code.size(), each.kernels.size());
     };
     const store::Disk& disk = store_.cache.disk();
-    try {
-      const store::EntryPtr entry = disk.read_entry(supplement.key, store::Disk::Use::kNo);
-      if (entry && belongs_to(supplement, *entry) &&
-          (!entry->supplement || size_of(*entry->supplement) < size_of(supplement))) {
-        disk.write_supplement(supplement);
-      }
-    } catch (const base::FormatError&) {
-      // The entry here is damaged, and its next use removes it.
+    const store::EntryPtr entry = disk.find_entry(supplement.key).entry;
+    if (entry && belongs_to(supplement, *entry) &&
+        (!entry->supplement || size_of(*entry->supplement) < size_of(supplement))) {
+      disk.write_supplement(supplement);
     }
   }
 
@@ -107,12 +103,8 @@ class Importer {
     if (parcel.kind == remote::Parcel::Kind::kRecording) {
       return store_.cache.disk().contains(store::Item::kRecording, parcel.key);
     }
-    try {
-      return store_.cache.refusals(parcel.key) > 0 ||
-             store_.cache.disk().read_entry(parcel.key, store::Disk::Use::kNo) != nullptr;
-    } catch (const base::FormatError&) {
-      return false;
-    }
+    return store_.cache.refusals(parcel.key) > 0 ||
+           store_.cache.disk().find_entry(parcel.key).entry != nullptr;
   }
 
   void reject(const std::string& why) {

@@ -23,13 +23,10 @@ int generate_keys(const Invocation& invocation) {
   os::NewFile public_file(public_path, os::Readers::kAll);
   public_file.write(key.public_text());
   const os::File secret_file = os::create_with_folders(secret_path, os::File::Access::kCreate);
-  try {
-    secret_file.write(key.secret_text());
-    public_file.commit();
-  } catch (...) {
-    os::remove_file(secret_path);
-    throw;
-  }
+  os::TreeRemoval unless_finished(secret_path);
+  secret_file.write(key.secret_text());
+  public_file.commit();
+  unless_finished.keep();
   print(base::concat("Wrote ", base::printable(secret_path), " for signing_key, and ",
                      base::printable(public_path), " for trusted_keys.\n"));
   return kSuccess;

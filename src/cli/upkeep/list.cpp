@@ -26,12 +26,8 @@ int list_entries(const Invocation& invocation) {
   std::vector<Row> rows = {{"KEY", "SIZE", "COMPILE", "LAST USED", "DEVICE", "KERNELS"}};
   std::uint64_t unreadable = 0;
   for (const store::Stored& stored : stored_entries(disk)) {
-    store::EntryPtr entry;
-    try {
-      entry = disk.read_entry(stored.key, store::Disk::Use::kNo);
-    } catch (const base::Error&) {
-      ++unreadable;
-    }
+    const auto [entry, problem, is_damaged] = disk.find_entry(stored.key);
+    if (!problem.empty()) ++unreadable;
     if (entry && as_json) json.push_back(entry_json(stored, *entry));
     if (entry && !as_json) rows.push_back(entry_row(stored, *entry));
   }

@@ -58,9 +58,7 @@ base::Path shared_folder(const std::string& operand) {
 int prune_shared_folder(const Invocation& invocation) {
   remote::FolderLimits limits{{}, oldest_use_to_keep(invocation), revoked_keys(invocation)};
   // The variable and the file give the size of this host's own cache.
-  const auto origin = invocation.settings.origins.find("max_size");
-  const bool has_size =
-      origin != invocation.settings.origins.end() && origin->second == "--max-size";
+  const bool has_size = invocation.settings.origin_of("max_size") == "--max-size";
   if (!has_size && !invocation.has("--older-than") && limits.revoked.empty()) {
     throw UsageError("nothing says what to remove from the folder",
                      "give --max-size, --older-than or --signed-by");

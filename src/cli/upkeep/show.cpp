@@ -83,13 +83,9 @@ int show_entry(const Invocation& invocation) {
   const store::Stored stored =
       entry_starting_with(disk, base::lower(base::trim(invocation.operands.front())));
   const std::string name = "entry " + short_key(stored.key);
-  store::EntryPtr entry;
-  try {
-    entry = disk.read_entry(stored.key, store::Disk::Use::kNo);
-  } catch (const base::FormatError& error) {
-    throw base::Error(base::concat(name, ": ", error.what(), "; run clkiln verify"));
-  }
-  if (!entry) throw base::Error(name + " has just been removed");
+  const auto [entry, problem, is_damaged] = disk.find_entry(stored.key);
+  if (is_damaged) throw base::Error(base::concat(name, ": ", problem), "run clkiln verify");
+  if (!entry) throw base::Error(problem.empty() ? name + " has just been removed" : problem);
   if (invocation.has("--json")) {
     print_json(details_json(stored, *entry));
   } else {

@@ -19,93 +19,77 @@ struct Damage {
   bool removed = false;
 };
 
-class Verifier {
- public:
-  Verifier(const store::Disk& disk, bool removes) : disk_(disk), removes_(removes) {}
+/// Empty for the kinds that hold only a count or a note.
+std::string_view name_to_verify(store::Item item) {
+  if (item == store::Item::kEntry) return "entry";
+  if (item == store::Item::kSupplement) return "supplement";
+  if (item == store::Item::kRecording) return "recording";
+  return item == store::Item::kOrder ? "order" : "";
+}
 
-  void check_all() {
-    for (const store::Stored& stored : disk_.list()) {
-      const auto remove = [&] { return disk_.remove(stored.item, stored.key); };
-      if (stored.item == store::Item::kEntry) {
-        check(
-            "entry", stored.key, [&] { read_whole_entry(stored.key); }, remove);
-      } else if (stored.item == store::Item::kRecording) {
-        check(
-            "recording", stored.key, [&] { read_recording(stored.key); }, remove);
-      } else if (stored.item == store::Item::kSupplement) {
-        check(
-            "supplement", stored.key, [&] { read_supplement(stored.key); }, remove);
-      } else if (stored.item == store::Item::kOrder) {
-        check(
-            "order", stored.key, [&] { read_order(stored.key); }, remove);
-      }
-    }
-    const store::Queue queue(disk_.folder());
-    for (const store::TaskId& id : queue.list()) {
-      const auto remove = [&] {
-        queue.remove(id);
-        return !queue.contains(id);
-      };
-      check(
-          "task", id.key, [&] { static_cast<void>(queue.read(id)); }, remove);
-    }
-  }
-
-  [[nodiscard]] std::uint64_t checked() const { return checked_; }
-  [[nodiscard]] const std::vector<Damage>& damage() const { return damage_; }
-
- private:
-  void read_whole_entry(const base::Digest& key) const {
-    const store::EntryPtr entry = disk_.read_entry(key, store::Disk::Use::kNo);
+/// Throws for damage.
+void read_in_full(const store::Disk& disk, const store::Stored& stored) {
+  if (stored.item == store::Item::kEntry) {
+    const store::EntryPtr entry = disk.read_entry(stored.key, store::Disk::Use::kNo);
     if (!entry) return;
     static_cast<void>(entry->binary.unpack());
     static_cast<void>(entry->machine_code.unpack());
+    return;
   }
-
-  void read_supplement(const base::Digest& key) const {
-    const auto bytes = disk_.read(store::Item::kSupplement, key, store::Disk::Use::kNo);
-    if (!bytes) return;
+  const auto bytes = disk.read(stored.item, stored.key, store::Disk::Use::kNo);
+  if (!bytes) return;
+  if (stored.item == store::Item::kRecording) store::decode_recording(*bytes, stored.key);
+  if (stored.item == store::Item::kOrder) store::decode_order(*bytes, stored.key);
+  if (stored.item == store::Item::kSupplement) {
     const store::Supplement supplement = store::decode_supplement(*bytes);
     static_cast<void>(supplement.machine_code.unpack());
     store::unpack_launch_code(supplement.launch_code);
   }
+}
 
-  void read_recording(const base::Digest& id) const {
-    const auto bytes = disk_.read(store::Item::kRecording, id, store::Disk::Use::kNo);
-    if (bytes) store::decode_recording(*bytes, id);
-  }
+struct Verification {
+  std::uint64_t checked = 0;
+  std::vector<Damage> damage;
+};
 
-  void read_order(const base::Digest& id) const {
-    const auto bytes = disk_.read(store::Item::kOrder, id, store::Disk::Use::kNo);
-    if (bytes) store::decode_order(*bytes, id);
-  }
-
-  void check(const char* what, const base::Digest& key, const std::function<void()>& read,
-             const std::function<bool()>& remove) {
-    ++checked_;
+Verification verify_all(const store::Disk& disk, bool removes) {
+  Verification result;
+  const auto check = [&](std::string_view what, const base::Digest& key, auto read, auto remove) {
+    ++result.checked;
     try {
       read();
     } catch (const base::Error& error) {
-      damage_.push_back({what, key, error.what(), removes_ && remove()});
+      result.damage.push_back({std::string(what), key, error.what(), removes && remove()});
     }
+  };
+  for (const store::Stored& stored : disk.list()) {
+    const auto read = [&] { read_in_full(disk, stored); };
+    const auto remove = [&] { return disk.remove(stored.item, stored.key); };
+    if (const auto what = name_to_verify(stored.item); !what.empty())
+      check(what, stored.key, read, remove);
   }
-
-  const store::Disk& disk_;
-  bool removes_;
-  std::uint64_t checked_ = 0;
-  std::vector<Damage> damage_;
-};
+  const store::Queue queue(disk.folder());
+  for (const store::TaskId& id : queue.list()) {
+    const auto read = [&] { static_cast<void>(queue.read(id)); };
+    const auto remove = [&] {
+      queue.remove(id);
+      return !queue.contains(id);
+    };
+    check("task", id.key, read, remove);
+  }
+  return result;
+}
 
 int verify_cache(const Invocation& invocation) {
   const store::Disk disk = cache_to_read(invocation.settings.values);
   const bool removes = !invocation.has("--dry-run") && disk.folder().writable();
-  Verifier verifier(disk, removes);
-  if (disk.folder().readable()) verifier.check_all();
+  const auto [checked, damage] =
+      disk.folder().readable() ? verify_all(disk, removes) : Verification();
   if (removes) disk.folder().remove_litter();
 
   Json damaged = Json::array();
   std::string text;
-  for (const Damage& each : verifier.damage()) {
+  for (const Damage& each : damage) {
     const std::string key = base::to_hex(each.key);
     damaged.push_back(
         {{"what", each.what}, {"key", key}, {"cause", each.cause}, {"removed", each.removed}});
@@ -113,12 +97,12 @@ int verify_cache(const Invocation& invocation) {
                          base::printable(each.cause), "\n");
   }
   if (invocation.has("--json")) {
-    print_json({{"checked", verifier.checked()}, {"damaged", damaged}});
+    print_json({{"checked", checked}, {"damaged", damaged}});
   } else {
-    print(base::concat(text, "Checked ", counted(verifier.checked(), "file", "files"), ": ",
+    print(base::concat(text, "Checked ", counted(checked, "file", "files"), ": ",
                        damaged.empty() ? "none" : std::to_string(damaged.size()), " damaged.\n"));
   }
-  return std::ranges::all_of(verifier.damage(), &Damage::removed) ? kSuccess : kFailure;
+  return std::ranges::all_of(damage, &Damage::removed) ? kSuccess : kFailure;
 }
 
 }  // namespace
