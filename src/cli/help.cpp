@@ -63,8 +63,9 @@ std::string general_help() {
   }
   text += "\nSettings, each also a variable (CLKILN_MAX_SIZE) and a key in a file (max_size):\n";
   for (const settings::Setting& setting : settings::all_settings()) {
-    text += help_item(synopsis_of(setting), 25, description_of(setting));
+    if (!setting.is_rare) text += help_item(synopsis_of(setting), 25, description_of(setting));
   }
+  text += "clkiln config lists the rarer ones too, and the manual describes them.\n";
   return text + "\nOther options:\n" +
          help_item("-h, --help", 25, "Print this, or after a command its own help") +
          help_item("-V, --version", 25, "Print the version");

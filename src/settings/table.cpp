@@ -146,6 +146,11 @@ constexpr Setting setting(std::string_view name, std::string_view help) {
           std::is_same_v<Kind, UrlsValue>};
 }
 
+constexpr Setting rare(Setting row) {
+  row.is_rare = true;
+  return row;
+}
+
 constexpr std::array kSettings = {
     setting<PathValue, &Settings::dir>(
         "dir", os::kBackslashSeparates ? "The cache folder; by default %LOCALAPPDATA%\\clkiln"
@@ -155,8 +160,8 @@ constexpr std::array kSettings = {
     setting<ModeValue, &Settings::mode>("mode", "on, off, read-only or recache"),
     setting<TextValue, &Settings::name_space>("namespace",
                                               "Keeps entries apart from those of other namespaces"),
-    setting<SwitchValue, &Settings::ignore_time_macros>(
-        "ignore_time_macros", "Cache code that uses __DATE__ or __TIME__, with its first time"),
+    rare(setting<SwitchValue, &Settings::ignore_time_macros>(
+        "ignore_time_macros", "Cache code that uses __DATE__ or __TIME__, with its first time")),
     setting<OptionsValue, &Settings::build_options>("build_options",
                                                     "Options to add to every build and compile"),
     setting<TargetValue, &Settings::log>("log",
@@ -172,20 +177,20 @@ constexpr std::array kSettings = {
         "trusted_keys", "A file of the public keys whose entries and bundles may be used"),
     setting<SwitchValue, &Settings::trust_remote>(
         "trust_remote", "Use and upload entries and bundles without signatures"),
-    setting<SwitchValue, &Settings::machine_code>(
-        "machine_code", "On NVIDIA, keep and load machine code as well as PTX"),
-    setting<SwitchValue, &Settings::ahead>(
-        "ahead", "Remember the order of programs, and fetch or compile them ahead"),
-    setting<PathValue, &Settings::helper>(
-        "helper", "The clkiln command; by default the one beside the library, or on PATH"),
-    setting<CountValue, &Settings::max_workers>(
-        "max_workers", "The most helper processes that compile at once; 0 is automatic"),
-    setting<DurationValue, &Settings::capture_delay>(
-        "capture_delay", "How long the helper waits for an application that runs on"),
-    setting<DurationValue, &Settings::helper_timeout>("helper_timeout",
-                                                      "How long a helper may spend on one program"),
-    setting<DurationValue, &Settings::lease_timeout>(
-        "lease_timeout", "How long a build waits for another's compile of the same key"),
+    rare(setting<SwitchValue, &Settings::machine_code>(
+        "machine_code", "On NVIDIA, keep and load machine code as well as PTX")),
+    rare(setting<SwitchValue, &Settings::ahead>(
+        "ahead", "Remember the order of programs, and fetch or compile them ahead")),
+    rare(setting<PathValue, &Settings::helper>(
+        "helper", "The clkiln command; by default the one beside the library, or on PATH")),
+    rare(setting<CountValue, &Settings::max_workers>(
+        "max_workers", "The most helper processes that compile at once; 0 is automatic")),
+    rare(setting<DurationValue, &Settings::capture_delay>(
+        "capture_delay", "How long the helper waits for an application that runs on")),
+    rare(setting<DurationValue, &Settings::helper_timeout>(
+        "helper_timeout", "How long a helper may spend on one program")),
+    rare(setting<DurationValue, &Settings::lease_timeout>(
+        "lease_timeout", "How long a build waits for another's compile of the same key")),
 };
 
 }  // namespace

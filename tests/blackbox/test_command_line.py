@@ -32,6 +32,15 @@ def test_every_command_has_help_with_an_example_that_fits_a_terminal(box):
         assert f"clkiln {command}" in text.split("Examples:")[1]
 
 
+def test_rare_setting_is_left_out_of_the_general_help_only(box):
+    general = box.clkiln("--help").stdout
+    assert "--max-size" in general
+    assert "--lease-timeout" not in general
+    assert box.clkiln("config", "--lease-timeout=5s", "lease_timeout").stdout == "5 s\n"
+    for what in ["man", "bash", "zsh"]:
+        assert "--lease-timeout" in box.clkiln("generate", what).stdout.replace("\\", "")
+
+
 def test_help_works_with_bad_settings(box):
     assert "--zero" in box.clkiln("stats", "-h", env={"CLKILN_MODE": "sideways"}).stdout
 

@@ -64,7 +64,8 @@ def test_each_setting_has_a_row_with_its_default(box):
 
 
 def test_every_command_line_in_the_manual_names_real_commands_and_options(box, options):
-    common = set(re.findall(r"--[\w-]+", box.clkiln("--help").stdout))
+    settings = box.clkiln("config", "--json").json()
+    common = {"--help", "--version", *(f"--{name.replace('_', '-')}" for name in settings)}
     checked = 0
     for path in PAGES:
         text = path.read_text()
