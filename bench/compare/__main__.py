@@ -1,4 +1,4 @@
-"""Times clkiln beside the other caches, and prints a table and the targets for each driver."""
+"""Times clkiln beside the other caches, and prints a table for each driver."""
 
 import argparse
 import json
@@ -14,7 +14,6 @@ from . import chart, host, report
 from .rig import Rig, Tools
 from .schedule import Plan, measure_all
 from .table import COLUMNS, ROWS, USUAL_ROWS, Results
-from .targets import judge
 
 JSON_VERSION = 1
 
@@ -109,7 +108,7 @@ def parse_arguments() -> argparse.Namespace:
         metavar="FILE",
         help="start from an earlier run's JSON, and measure only a --driver that is given",
     )
-    add("--json", type=output_file, metavar="FILE", help="write all figures and verdicts as JSON")
+    add("--json", type=output_file, metavar="FILE", help="write all figures as JSON")
     add("--chart", type=output_file, metavar="FILE", help="draw the GEMM row as SVG")
     add("--page", type=marked_page, metavar="FILE", help="renew the tables in this Markdown page")
     arguments = parser.parse_args()
@@ -155,7 +154,7 @@ def main() -> None:
 
     print("\n".join(map(report.section, all_results)), end="")
     if arguments.json:
-        data = [asdict(r) | {"targets": list(map(asdict, judge(r)))} for r in all_results]
+        data = list(map(asdict, all_results))
         arguments.json.write_text(json.dumps({"version": JSON_VERSION, "drivers": data}) + "\n")
     if arguments.chart:
         arguments.chart.write_text(chart.draw(all_results))

@@ -3,7 +3,6 @@
 import re
 
 from .table import COLUMNS, ROWS, Figure, Results
-from .targets import first_run_ratio, judge
 
 SHORT_NAMES = {"NVIDIA": "NVIDIA", "Intel": "Intel", "Portable Computing Language": "PoCL"}
 
@@ -26,13 +25,16 @@ def cell(figure: Figure) -> str:
 
 
 def first_run_ratios(results: Results, row: str) -> str:
-    elapsed, cpu = (first_run_ratio(results, row, quantity) for quantity in ("ms", "cpu_ms"))
+    elapsed, cpu = (
+        results.get(row, "first", quantity).median / results.get(row, "none", quantity).median
+        for quantity in ("ms", "cpu_ms")
+    )
     return f"{elapsed:.2f}; CPU {cpu:.2f}"
 
 
-def markdown_table(lines: list[list[str]], *, numbers: bool) -> str:
+def markdown_table(lines: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    right = [numbers and index > 0 for index in range(len(widths))]
+    right = [index > 0 for index in range(len(widths))]
     rule = ["-" * (width - 1) + "-:"[r] for width, r in zip(widths, right, strict=True)]
     padded = (
         (t.rjust(w) if r else t.ljust(w) for t, w, r in zip(line, widths, right, strict=True))
@@ -41,7 +43,7 @@ def markdown_table(lines: list[list[str]], *, numbers: bool) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in padded)
 
 
-def section(results: Results, *, with_verdicts: bool = True) -> str:
+def section(results: Results) -> str:
     rows = results.figures
     columns = [name for name in COLUMNS if any(name in cells for cells in rows.values())]
     counts = [quantities["ms"].runs for cells in rows.values() for quantities in cells.values()]
@@ -55,15 +57,11 @@ def section(results: Results, *, with_verdicts: bool = True) -> str:
         times[0].append("first run / no cache")
         for line, row in zip(times[1:], rows, strict=True):
             line.append(first_run_ratios(results, row) if "first" in rows[row] else "")
-    verdicts = [["target", "measured", "verdict"]] + [
-        [verdict.target, verdict.measured, verdict.state] for verdict in judge(results)
-    ]
     parts = [
         f"### {name_of(results)}",
         f"{results.device}, driver {results.version}. Host: {results.host}, load {results.load}.\n"
         f"{runs} runs of each cell.",
-        markdown_table(times, numbers=True),
-        *([markdown_table(verdicts, numbers=False)] if with_verdicts else []),
+        markdown_table(times),
         *(f"Not measured: {ROWS[row].title} ({why})." for row, why in results.left_out.items()),
     ]
     return "\n\n".join(parts) + "\n"
@@ -74,6 +72,6 @@ def with_sections(page: str, all_results: list[Results]) -> str:
     for results in all_results:
         begin, end = (f"<!-- {mark} {name_of(results)} -->" for mark in ("begin", "end"))
         if found := re.search(f"{re.escape(begin)}.*?{re.escape(end)}", page, re.DOTALL):
-            figures = section(results, with_verdicts=False)
+            figures = section(results)
             page = page.replace(found[0], f"{begin}\n{figures}{end}")
     return page

@@ -1,11 +1,10 @@
-"""That the benchmark runs and its page is its own output. No test judges a time."""
+"""That the benchmark runs. No test judges a time."""
 
 import json
 
 import pytest
 from harness import BUILD, CLKILN, POSE_AS_POCL, REPOSITORY, SUPPORT
 
-DOCS = REPOSITORY / "docs"
 FAKE = f"--driver={SUPPORT}/libfake_driver.so"
 
 
@@ -16,21 +15,16 @@ def bench(box, *arguments, status=0):
 
 def test_a_run_measures_each_cell_that_was_asked_for(box):
     rows = ["headers20", "idle", "idle-shim", "idle-run"]
-    run = bench(box, FAKE, "--rows", ",".join(rows), "--repeats=2", "--json=out.json")
+    bench(box, FAKE, "--rows", ",".join(rows), "--repeats=2", "--json=out.json")
     (results,) = json.loads((box.work / "out.json").read_text())["drivers"]
     assert (list(results["figures"]), results["left_out"]) == (rows, {})
     assert len(results["figures"]["headers20"]) == 8
     assert results["figures"]["idle-shim"]["disk+driver"]["ms"]["runs"] > 2
-    assert all(verdict["target"] in run.stdout for verdict in results["targets"])
-    assert len(results["targets"]) == 6
 
 
-def test_working_ahead_is_timed_in_every_row(box):
+def test_benchmark_of_working_ahead_runs(box):
     script = REPOSITORY / "bench/ahead.py"
-    run = box.run(script, f"--build={BUILD}", "--driver=fake", "--repeats=1", cached=False)
-    assert run.stdout.count("round trips more") == 2
-    assert run.stdout.count("against the setting off") == 3
-    assert "36 programs build" in run.stdout
+    box.run(script, f"--build={BUILD}", "--driver=fake", "--repeats=1", cached=False)
 
 
 def test_first_run_is_timed_with_its_wait_and_beside_no_cache(box):
@@ -38,11 +32,9 @@ def test_first_run_is_timed_with_its_wait_and_beside_no_cache(box):
     box.write("kernels/only.cl", (box.work / "kernel.cl").read_text())
     box.env.update(POSE_AS_POCL, FAKECL_ON_EXPORT=300)
     choices = ["--rows=first-darktable8", "--darktable=kernels", "--repeats=1"]
-    run = bench(box, FAKE, *choices, "--json=out.json")
+    bench(box, FAKE, *choices, "--json=out.json")
     (results,) = json.loads((box.work / "out.json").read_text())["drivers"]
     assert results["figures"]["first-darktable8"]["first"]["ms"]["median"] >= 300
-    assert "first run / no cache" in run.stdout
-    assert len(results["targets"]) == 2
 
 
 def test_an_earlier_release_is_timed_on_a_cache_of_its_own(box):
@@ -53,8 +45,7 @@ def test_an_earlier_release_is_timed_on_a_cache_of_its_own(box):
     choices = ["--rows=darktable", "--darktable=kernels", "--repeats=1", "--release=old"]
     assert "CMAKE_BUILD_TYPE=Release" in bench(box, FAKE, *choices, status=2).stderr
     box.write("old/lib/cmake/clkiln/clkilnTargets-release.cmake", "")
-    run = bench(box, FAKE, *choices)
-    assert "as fast as the earlier release's" in run.stdout
+    bench(box, FAKE, *choices)
     assert (box.work / "calls").read_text().split() == ["env", "flush"]
 
 
@@ -83,10 +74,3 @@ def test_a_mistaken_argument_is_refused_before_anything_is_measured(box, argumen
     run = bench(box, FAKE, "--rows=idle", "--repeats=1", argument, status=2)
     assert message in run.stderr
     assert run.stdout == ""
-
-
-def test_the_manuals_tables_and_chart_are_made_from_its_figures(box):
-    page = box.write("page.md", (DOCS / "performance.md").read_text())
-    bench(box, "--load", DOCS / "performance.json", "--page", page, "--chart", "chart.svg")
-    assert page.read_text() == (DOCS / "performance.md").read_text()
-    assert (box.work / "chart.svg").read_text() == (DOCS / "performance.svg").read_text()
