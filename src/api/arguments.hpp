@@ -19,7 +19,7 @@ class Arguments {
   Arguments(std::function<Kernels()> describe, std::function<Kernels()> recover)
       : describe_(std::move(describe)), recover_(std::move(recover)) {}
 
-  /// Throws Refusal and cl::Error.
+  /// Throws cl::Error.
   std::string info(std::string_view kernel, cl_uint index, cl_kernel_arg_info query);
 
  private:

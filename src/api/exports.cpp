@@ -3,6 +3,7 @@
 #include <memory>
 #include <new>
 #include <string>
+#include <type_traits>
 
 #include "api/background.hpp"
 #include "api/cache.hpp"
@@ -23,13 +24,17 @@ struct clkiln_cache {
 namespace clkiln::api {
 namespace {
 
+/// `function` gives a status, or nothing for success.
 template <class Function>
 cl_int guarded(Function function) noexcept {
   const os::CallerGuard caller_guard;
   try {
-    return function();
-  } catch (const Refusal& refusal) {
-    return fail(refusal.status(), refusal.what());
+    if constexpr (std::is_void_v<decltype(function())>) {
+      function();
+      return CL_SUCCESS;
+    } else {
+      return function();
+    }
   } catch (const cl::Error& error) {
     return fail(error.status(), error.what());
   } catch (const std::bad_alloc&) {
@@ -73,10 +78,7 @@ void start_async(clkiln_cache& handle, StartedBuilds pending, clkiln_done done, 
   handle.background.post([cache = handle.cache, pending = std::move(pending), exhausted, done, data,
                           under_way = std::make_shared<BuildUnderWay>()]() mutable {
     ResultPtr result = exhausted;
-    guarded([&] {
-      result = cache->finish(std::exchange(pending, {}), Unsupported::kFails);
-      return CL_SUCCESS;
-    });
+    guarded([&] { result = cache->finish(std::exchange(pending, {}), Unsupported::kFails); });
     under_way.reset();  // A callback may wait for the very thread that exits.
     const CallbackInThisThread calling;
     if (done != nullptr) done(result.get(), data);
@@ -135,7 +137,6 @@ cl_program clkiln_build(cl_context context, const char* source, const char* opti
     cl_program shared = api::program_in(result.get(), nullptr);
     program =
         clkiln::cl::Program::retain(*result->outcomes.front().program->functions, shared).release();
-    return CL_SUCCESS;
   });
   if (error != nullptr) *error = status;
   return program;
@@ -146,10 +147,7 @@ const char* clkiln_last_error() {
 }
 
 cl_int clkiln_flush() {
-  return api::guarded([] {
-    api::flush_all();
-    return CL_SUCCESS;
-  });
+  return api::guarded([] { api::flush_all(); });
 }
 
 const char* clkiln_version() {
@@ -161,7 +159,6 @@ cl_int clkiln_source_add(clkiln_source* source, clkiln_text name, clkiln_text te
     api::require(source != nullptr, CL_INVALID_VALUE, "the source is null");
     api::require(api::present(text), CL_INVALID_VALUE, "the text of a part is null");
     source->source.add(api::view(name), api::view(text));
-    return CL_SUCCESS;
   });
 }
 
@@ -190,10 +187,7 @@ cl_program clkiln_result_program(const clkiln_result* result, cl_device_id devic
   if (result != nullptr && device == nullptr && result->shared_program != nullptr)
     return result->shared_program;
   cl_program program = nullptr;
-  api::guarded([&] {
-    program = api::program_in(result, device);
-    return CL_SUCCESS;
-  });
+  api::guarded([&] { program = api::program_in(result, device); });
   return program;
 }
 
@@ -220,10 +214,8 @@ const clkiln_outcome* clkiln_result_outcome(const clkiln_result* result, size_t 
 
 clkiln_cache* clkiln_cache_create(const clkiln_config* config, cl_int* error) {
   clkiln_cache* handle = nullptr;
-  const cl_int status = api::guarded([&] {
-    handle = new clkiln_cache{std::make_shared<api::Cache>(api::readable(config))};
-    return CL_SUCCESS;
-  });
+  const cl_int status = api::guarded(
+      [&] { handle = new clkiln_cache{std::make_shared<api::Cache>(api::readable(config))}; });
   if (error != nullptr) *error = status;
   return handle;
 }
@@ -250,7 +242,6 @@ cl_int clkiln_cache_build_async(clkiln_cache* cache, const clkiln_target* target
     api::StartedBuilds pending =
         api::cache_of(cache).start(api::targets_of(targets, target_count), {&request, 1});
     api::start_async(*cache, std::move(pending), done, data);
-    return CL_SUCCESS;
   });
 }
 
@@ -273,20 +264,13 @@ cl_int clkiln_cache_set_defaults(clkiln_cache* cache, const clkiln_target* targe
     api::validate_options(options);
     api::cache_of(cache).set_defaults(
         *target, {std::string(api::view(options)), std::string(api::view(header))});
-    return CL_SUCCESS;
   });
 }
 
 void clkiln_cache_forget(clkiln_cache* cache, cl_context context) {
-  api::guarded([&] {
-    api::cache_of(cache).forget(context);
-    return CL_SUCCESS;
-  });
+  api::guarded([&] { api::cache_of(cache).forget(context); });
 }
 
 void clkiln_cache_clear(clkiln_cache* cache) {
-  api::guarded([&] {
-    api::cache_of(cache).clear();
-    return CL_SUCCESS;
-  });
+  api::guarded([&] { api::cache_of(cache).clear(); });
 }

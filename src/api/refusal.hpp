@@ -2,18 +2,14 @@
 
 #include <string>
 
+#include "cl/dispatch.hpp"
 #include "clkiln/clkiln.h"
 
 namespace clkiln::api {
 
 /// A call that is refused before any build. At the C edge it becomes a status and a message.
-class Refusal : public base::Error {
- public:
-  Refusal(cl_int status, const std::string& message) : base::Error(message), status_(status) {}
-  [[nodiscard]] cl_int status() const { return status_; }
-
- private:
-  cl_int status_;
+struct Refusal : cl::Error {
+  Refusal(cl_int status, const std::string& message) : Error(status, message) {}
 };
 
 [[noreturn, gnu::noinline]] inline void refuse(cl_int status, const char* message) {

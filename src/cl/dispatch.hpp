@@ -35,6 +35,9 @@ class Error : public base::Error {
   Error(std::string_view call, cl_int status);
   [[nodiscard]] cl_int status() const { return status_; }
 
+ protected:
+  Error(cl_int status, const std::string& message) : base::Error(message), status_(status) {}
+
  private:
   cl_int status_;
 };

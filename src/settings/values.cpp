@@ -86,8 +86,13 @@ std::uint64_t parse_size(std::string_view text) {
   reject(text, "a size", "5G or 500M");
 }
 
-base::Duration parse_duration(std::string_view text) {
+std::optional<base::Duration> as_duration(std::string_view text) {
   if (const auto count = parse_quantity(text, kTimeUnits, kSecond)) return base::Duration(*count);
+  return std::nullopt;
+}
+
+base::Duration parse_duration(std::string_view text) {
+  if (const auto duration = as_duration(text)) return *duration;
   reject(text, "a duration", "30s, 12h or 7d");
 }
 

@@ -16,6 +16,8 @@ namespace clkiln::settings {
 std::uint64_t parse_size(std::string_view text);
 /// "30s", "5 min", "12h", "7d", "250ms"; a bare number is seconds.
 base::Duration parse_duration(std::string_view text);
+/// The same, with nothing for any other text.
+std::optional<base::Duration> as_duration(std::string_view text);
 /// A point in time: a duration before `now` ("2h", "7 days ago"); seconds since 1970
 /// ("@1772366400", or the bare number); or ISO 8601 ("2026-03-01", "2026-03-01T12:00:00+01:00"),
 /// which is local time unless it names a zone.

@@ -18,11 +18,9 @@ base::Time oldest_use_to_keep(const Invocation& invocation) {
   if (base::trim(age) != "0" && age.find_first_not_of("0123456789. ") == std::string::npos) {
     throw UsageError(base::concat("--older-than: \"", age, "\" has no unit; write 12h or 30d"));
   }
-  try {
-    return base::now() - settings::parse_duration(age);
-  } catch (const base::BadValue& error) {
-    throw UsageError(base::concat("--older-than: ", error.what()));
-  }
+  if (const auto duration = settings::as_duration(age)) return base::now() - *duration;
+  throw UsageError(
+      base::concat("--older-than: \"", age, "\" is not a duration; write 30s, 12h or 7d"));
 }
 
 std::vector<remote::PublicKey> revoked_keys(const Invocation& invocation) {
