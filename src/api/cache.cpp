@@ -27,12 +27,9 @@ settings::LoadedSettings settings_of(const clkiln_config& config) {
     if (setting == nullptr) {
       throw Refusal(CLKILN_INVALID_SETTING, settings::unknown_setting_message(view(name)));
     }
-    try {
-      settings::Settings trial;
-      setting->parse(trial, view(value), os::working_folder());
-    } catch (const base::BadValue& error) {
-      throw Refusal(CLKILN_INVALID_SETTING, base::concat(setting->name, ": ", error.what()));
-    }
+    settings::Settings trial;
+    if (const auto problem = setting->assign(trial, view(value), os::working_folder()))
+      throw Refusal(CLKILN_INVALID_SETTING, base::concat(setting->name, ": ", problem->what()));
     given[std::string(setting->name)] = view(value);
   }
   return settings::load_settings(given);
