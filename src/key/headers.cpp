@@ -11,14 +11,14 @@
 namespace clkiln::key {
 namespace {
 
-void add_system_places(const std::vector<base::Path>& files, std::vector<Place>& all) {
+void add_system_locations(const std::vector<base::Path>& files, std::vector<Location>& all) {
   // Where Clang looks last, unless a driver tells it not to. On Windows, that is on the working
   // folder's drive.
   for (const std::string_view folder : {"/usr/local/include", "/usr/include"}) {
     for (const base::Path& file : files) {
       for (base::Path& path : os::paths_in(folder, file)) {
         if (os::file_info(path))
-          all.push_back({Place::Kind::kSystemFolder, std::move(path), folder});
+          all.push_back({Location::Kind::kSystemFolder, std::move(path), folder});
       }
     }
   }
@@ -50,10 +50,11 @@ Headers::Headers(const std::vector<std::string>& folders, bool system_folders)
   for (const std::string& folder : folders) folders_.push_back(os::decodings_of(folder));
 }
 
-std::vector<Place> Headers::places(std::string_view name, const std::optional<base::Path>& beside) {
+std::vector<Location> Headers::locations(std::string_view name,
+                                         const std::optional<base::Path>& beside) {
   const std::vector<base::Path> files = os::decodings_of(name);
-  std::vector<Place> all;
-  const auto add = [&](Place::Kind kind, std::span<const base::Path> folders) {
+  std::vector<Location> all;
+  const auto add = [&](Location::Kind kind, std::span<const base::Path> folders) {
     const std::size_t first = all.size();
     for (const base::Path& folder : folders) {
       for (const base::Path& file : files) {
@@ -64,12 +65,12 @@ std::vector<Place> Headers::places(std::string_view name, const std::optional<ba
     }
   };
   const base::Path working_folder;
-  if (beside) add(Place::Kind::kBesideIncluder, {&*beside, 1});
-  add(Place::Kind::kWorkingFolder, {&working_folder, 1});
-  for (const auto& folder : folders_) add(Place::Kind::kIncludeFolder, folder);
+  if (beside) add(Location::Kind::kBesideIncluder, {&*beside, 1});
+  add(Location::Kind::kWorkingFolder, {&working_folder, 1});
+  for (const auto& folder : folders_) add(Location::Kind::kIncludeFolder, folder);
   if (!system_folders_ || os::is_absolute(files.front())) return all;
-  const auto [system, is_new] = system_places_.try_emplace(std::string(name));
-  if (is_new) add_system_places(files, system->second);
+  const auto [system, is_new] = system_locations_.try_emplace(std::string(name));
+  if (is_new) add_system_locations(files, system->second);
   all.insert(all.end(), system->second.begin(), system->second.end());
   return all;
 }

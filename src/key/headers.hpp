@@ -16,7 +16,7 @@ namespace clkiln::key {
 /// Throws Bypass if `value` is past `limit`.
 void check_limit(std::size_t value, std::size_t limit, std::string_view what);
 
-struct Place {
+struct Location {
   enum class Kind { kBesideIncluder, kWorkingFolder, kIncludeFolder, kSystemFolder };
 
   Kind kind = Kind::kIncludeFolder;
@@ -37,7 +37,7 @@ class Headers {
   /// Drivers differ on where they look and in what order, so this is beside the includer, if that
   /// is a file, in the working folder and in each -I folder. A system folder is listed only if it
   /// has the name, so that most recipes are the same for every driver.
-  std::vector<Place> places(std::string_view name, const std::optional<base::Path>& beside);
+  std::vector<Location> locations(std::string_view name, const std::optional<base::Path>& beside);
   /// Null if no file is there.
   const Header* at(const base::Path& path);
   /// Through a symlink a file has other neighbours, so it is followed once in each folder.
@@ -53,7 +53,7 @@ class Headers {
 
   std::vector<std::vector<base::Path>> folders_;  // Each in all its decodings.
   bool system_folders_;
-  std::unordered_map<std::string, std::vector<Place>> system_places_;  // By name.
+  std::unordered_map<std::string, std::vector<Location>> system_locations_;  // By name.
   std::unordered_map<std::string, const Header*> paths_;
   std::unordered_map<std::string, os::FileInfo::Id> folder_ids_;
   HeaderFiles files_;

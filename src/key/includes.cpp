@@ -82,10 +82,10 @@ class Trace {
     std::set<std::string_view> seen;
     for (const std::string& name : *includer.names) {
       if (!seen.insert(name).second) continue;
-      for (const Place& place : headers_.places(name, includer.folder)) {
+      for (const Location& location : headers_.locations(name, includer.folder)) {
         check_limit(++lookups_, kMaxLookups, "places to look for headers");
-        if (!place.mark.empty()) trace_.text(place.mark);
-        const std::size_t number = look_up(place.path, includer.depth + 1);
+        if (!location.mark.empty()) trace_.text(location.mark);
+        const std::size_t number = look_up(location.path, includer.depth + 1);
         trace_.number(number);
       }
     }

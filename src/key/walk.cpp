@@ -226,13 +226,13 @@ class Walker {
     // A driver has no header with such a name, and looks in these places before it looks at its
     // own.
     bool is_sure = os::is_absolute(os::decodings_of(name).front()) || base::contains(name, "\"");
-    for (const Place& place : headers_.places(name, from.folder)) {
+    for (const Location& location : headers_.locations(name, from.folder)) {
       check_limit(++lookups_, kMaxLookups, "places to look for headers");
-      const Header* header = headers_.at(place.path);
+      const Header* header = headers_.at(location.path);
       if (header == nullptr) continue;
-      is_sure = is_sure || place.kind == Place::Kind::kIncludeFolder ||
-                (place.kind == Place::Kind::kBesideIncluder && enclosed[0] == '"');
-      const base::Path folder = base::Path(place.path).remove_filename();
+      is_sure = is_sure || location.kind == Location::Kind::kIncludeFolder ||
+                (location.kind == Location::Kind::kBesideIncluder && enclosed[0] == '"');
+      const base::Path folder = base::Path(location.path).remove_filename();
       found.visits.push_back({&header->text, folder, headers_.id_of(folder)});
     }
     // Some drivers write these to disk, where other paths lead to them too.
