@@ -205,12 +205,8 @@ void File::touch() const noexcept {
   FILETIME now{};
   GetSystemTimePreciseAsFileTime(&now);
   if (SetFileTime(as_handle(native_), nullptr, nullptr, &now) != 0) return;
-  try {
-    const Handle file = open_existing(path_, FILE_WRITE_ATTRIBUTES);
-    if (file) SetFileTime(file.get(), nullptr, nullptr, &now);
-  } catch (const std::bad_alloc&) {
-    // It keeps its time.
-  }
+  HANDLE writable = ReOpenFile(as_handle(native_), FILE_WRITE_ATTRIBUTES, kShareAll, 0);
+  if (writable != INVALID_HANDLE_VALUE) SetFileTime(Handle(writable).get(), nullptr, nullptr, &now);
 }
 
 std::optional<FileInfo> file_info(const Path& path) {
