@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times fetching and compiling ahead. docs/ahead.md gives the method.
+"""Times fetching and compiling ahead. docs/dev/benchmarks.md gives the method.
 
 It takes its drivers and servers from the tests' harness, and counts the compiles that reach the
 driver. Each figure is a median over rounds, and each round takes every side in turn.
@@ -124,7 +124,7 @@ class Bench:
                 }
             )
         print(f"  round trips more than from disk: {(on - disk) / DELAY:.1f}", end="")
-        print(f" (target 4), and {(off - disk) / DELAY:.1f} with the setting off")
+        print(f", and {(off - disk) / DELAY:.1f} with the setting off")
 
     def compile(self) -> None:
         programs = self.chosen

@@ -4,8 +4,8 @@
 #include <ctime>
 #include <string>
 
-#include "engine/driver.hpp"
-#include "key/key.hpp"
+#include "opencl/build/driver.hpp"
+#include "opencl/scan/key.hpp"
 #include "os/file.hpp"
 #include "os/host.hpp"
 
@@ -14,7 +14,7 @@ namespace {
 constexpr const char* kHashcatKernels = "/usr/share/hashcat/OpenCL";
 
 /// With the options that hashcat 6.2.6 gives a generic CPU device.
-clkiln::key::Recipe hashcat_program(const clkiln::base::Path& file) {
+clkiln::scan::Recipe hashcat_program(const clkiln::base::Path& file) {
   return {.text = clkiln::os::read_file(file, 1 << 24).value(),
           .options = std::string("-D KERNEL_STATIC -D INCLUDE_PATH=") + kHashcatKernels +
                      " -D XM2S(x)=#x -D M2S(x)=XM2S(x) -D LOCAL_MEM_TYPE=2 -D VENDOR_ID=64"
@@ -35,13 +35,13 @@ void key_of_hashcats_largest_program(benchmark::State& state) {
   const cl::Dispatch& cl = cl::open_loader();
   cl_device_id device = cl::all_devices(cl).at(0);
   const cl::Identity identity = cl::identify(cl, device);
-  key::Recipe recipe = hashcat_program(file);
-  key::add_driver(recipe, identity);
+  scan::Recipe recipe = hashcat_program(file);
+  scan::add_driver(recipe, identity);
 
   const double start = cpu_seconds();
   for ([[maybe_unused]] auto iteration : state) {
-    key::resolve(recipe, {});
-    benchmark::DoNotOptimize(key::key_of(recipe, identity));
+    scan::resolve(recipe, {});
+    benchmark::DoNotOptimize(scan::key_of(recipe, identity));
   }
   const double keying = (cpu_seconds() - start) / static_cast<double>(state.iterations());
 
@@ -49,7 +49,7 @@ void key_of_hashcats_largest_program(benchmark::State& state) {
   recipe.text = "constant int unique_" + os::unique_id() + " = 0;\n" + recipe.text.data();
   const cl::Context context = cl::create_context(cl, device);
   const double before_build = cpu_seconds();
-  const cl_int status = engine::compile(cl, context.get(), {&device, 1}, recipe, {}).status;
+  const cl_int status = opencl::compile(cl, context.get(), {&device, 1}, recipe, {}).status;
   const double building = cpu_seconds() - before_build;
   if (status != CL_SUCCESS) return state.SkipWithError("the build failed");
   state.counters["build_seconds"] = building;

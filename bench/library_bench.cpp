@@ -9,8 +9,8 @@
 #include <thread>
 #include <vector>
 
-#include "cl/identity.hpp"
-#include "cl/program.hpp"
+#include "opencl/cl/identity.hpp"
+#include "opencl/cl/program.hpp"
 #include "os/host.hpp"
 #include "support/allocations.hpp"
 

@@ -52,8 +52,9 @@ endforeach()
 # clkiln_part(<name> [USES <target>...]): the static library clkiln_<name>, made of the sources in
 # the current folder.
 function(clkiln_part name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES")
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;ALSO")
+  list(TRANSFORM arg_ALSO APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp ${arg_ALSO})
   add_library(clkiln_${name} STATIC ${sources})
   target_include_directories(clkiln_${name} PUBLIC "${PROJECT_SOURCE_DIR}/src")
   target_link_libraries(clkiln_${name} PUBLIC ${arg_USES})

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Adds up the test reports of build folders, and fails if any test did."""
+"""Adds up the reports of test suites, and fails if any test did."""
 
 import argparse
 import sys
@@ -34,14 +34,13 @@ def read_cases(report: Path) -> Iterator[Case]:
             yield Case("passed", name)
 
 
-def cases_of_build(build: Path) -> Iterator[Case]:
+def cases_of_suite(index: Path) -> Iterator[Case]:
     """A CTest test that leaves a report under its own name counts as the cases in it."""
-    index = build / "reports/ctest.xml"
     if not index.exists():
         yield Case("failed", "the build")
         return
     for test in read_cases(index):
-        report = build / f"reports/{test.name}.xml"
+        report = index.with_name(f"{test.name}.xml")
         cases = list(read_cases(report)) if report.exists() else []
         yield from cases
         explained = any(case.outcome == "failed" for case in cases)
@@ -51,18 +50,19 @@ def cases_of_build(build: Path) -> Iterator[Case]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("builds", nargs="+", type=Path)
+    parser.add_argument("indexes", nargs="+", type=Path, help="CTest's report of each suite")
     parser.add_argument("--failed", action="append", default=[], help="another step that failed")
     arguments = parser.parse_args()
 
     counts = Counter(failed=len(arguments.failed))
     for step in arguments.failed:
         print(f"failed: {step}")
-    for build in arguments.builds:
-        for case in cases_of_build(build):
+    for index in arguments.indexes:
+        suite = index.stem.removeprefix("ctest-")
+        for case in cases_of_suite(index):
             counts[case.outcome] += 1
             if case.outcome != "passed":
-                print(f"{case.outcome}: {build}: {case.name} {case.why}".rstrip())
+                print(f"{case.outcome}: {suite}: {case.name} {case.why}".rstrip())
     print(f"{counts['passed']} passed, {counts['failed']} failed, {counts['skipped']} skipped")
     return 1 if counts["failed"] or not counts["passed"] else 0
 

@@ -16,7 +16,7 @@ if(unit_sources)
     CLKILN_SUPPORT_DIR="${CLKILN_SUPPORT_DIR}")
   # Optimizing the assertions' code would take far longer than running it.
   target_compile_options(unit_tests PRIVATE -O0)
-  target_link_libraries(unit_tests PRIVATE GTest::gmock_main OpenCL::OpenCL clkiln_helper)
+  target_link_libraries(unit_tests PRIVATE GTest::gmock_main OpenCL::OpenCL clkiln_opencl_worker)
   add_dependencies(unit_tests fake_driver)
   add_test(NAME unit COMMAND unit_tests "--gtest_output=xml:${PROJECT_BINARY_DIR}/reports/unit.xml")
   set_tests_properties(unit PROPERTIES TIMEOUT 600)
@@ -24,13 +24,17 @@ endif()
 
 # The distribution's Python comes first: it is the one that has PyOpenCL and OpenCV.
 find_program(CLKILN_PYTHON python3 HINTS /usr/bin REQUIRED)
-set(selection "")
-if(CLKILN_SANITIZE)
-  set(selection --quick)
+set(suites basic wide)
+if(CLKILN_SANITIZE MATCHES thread)
+  set(suites tsan)
+elseif(CLKILN_SANITIZE)
+  set(suites asan)
 endif()
-add_test(NAME blackbox
-  COMMAND "${CLKILN_PYTHON}" -m pytest --numprocesses=auto ${selection}
-          "--junitxml=${PROJECT_BINARY_DIR}/reports/blackbox.xml" tests/blackbox
-  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
-set_tests_properties(blackbox PROPERTIES
-  ENVIRONMENT "CLKILN_TEST_BUILD=${PROJECT_BINARY_DIR}" TIMEOUT 3600)
+foreach(suite ${suites})
+  add_test(NAME blackbox-${suite}
+    COMMAND "${CLKILN_PYTHON}" -m pytest --numprocesses=auto --suite=${suite}
+            "--junitxml=${PROJECT_BINARY_DIR}/reports/blackbox-${suite}.xml" tests/blackbox
+    WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  set_tests_properties(blackbox-${suite} PROPERTIES
+    ENVIRONMENT "CLKILN_TEST_BUILD=${PROJECT_BINARY_DIR}" TIMEOUT 3600)
+endforeach()

@@ -7,7 +7,7 @@ import os
 
 from . import _loaders
 
-_EXIT_WORK_QUERY = 0x6B696C6E  # As in src/layer/entry_points.cpp.
+_EXIT_WORK_QUERY = 0x6B696C6E  # As in src/opencl/layer/entry_points.cpp.
 
 
 def queue_exit_work(is_ending: bool) -> None:

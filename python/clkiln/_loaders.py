@@ -100,7 +100,7 @@ def _loaders_in_wheels() -> list[Path]:
 
 
 def _ignores_layers(loader: Path) -> bool:
-    """As `takes_layers` in src/cl/loader_search.cpp decides it."""
+    """As `takes_layers` in src/opencl/cl/loader_search.cpp decides it."""
     try:
         content = loader.read_bytes()
     except OSError:

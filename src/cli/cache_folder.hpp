@@ -1,8 +1,8 @@
 // The cache, as the commands that look at it or tidy it open it. None of them creates it.
 #pragma once
 
+#include "core/store/disk.hpp"
 #include "settings/settings.hpp"
-#include "store/disk.hpp"
 
 namespace clkiln::cli {
 

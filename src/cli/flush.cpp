@@ -1,16 +1,17 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "cli/wait_notice.hpp"
-#include "helper/supervisor.hpp"
+#include "cli/pending_work.hpp"
 
 namespace clkiln::cli {
 namespace {
 
 int flush_queue(const Invocation& invocation) {
-  const helper::Unfinished unfinished =
-      with_wait_notice([&] { return helper::finish_all(invocation.settings.values); });
+  const settings::Settings& settings = invocation.settings.values;
+  const service::Shortfall unfinished = finish_pending_work(settings);
   for (const std::string& problem : unfinished.problems) say(problem);
-  if (unfinished.left == 0) return unfinished.dropped == 0 ? kSuccess : kFailure;
+  const store::Queue lost = store::Queue::of_lost_work(store::Folder(settings.dir, false));
+  for (const store::TaskId& id : unfinished.lost) lost.remove(id);
+  if (unfinished.left == 0) return unfinished.lost.empty() ? kSuccess : kFailure;
   say(counted(unfinished.left, "task is", "tasks are") + " still pending; clkiln explain says why");
   return kFailure;
 }
@@ -22,7 +23,8 @@ Command flush_command() {
           .summary = "Finish pending captures and uploads",
           .description =
               "Returns when all the work that was pending in the cache is done, whoever "
-              "left it. Fails if some of it cannot be done here and now.",
+              "left it. Fails if some of it cannot be done here and now, or if any has had to be "
+              "given up since the last flush.",
           .examples = {"clkiln flush"},
           .run = flush_queue};
 }

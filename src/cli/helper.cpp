@@ -1,57 +1,44 @@
 // The entry to everything that clkiln does in a process of its own.
-#include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "cli/wait_notice.hpp"
-#include "client/protocol.hpp"
-#include "helper/fetch_server.hpp"
-#include "helper/scout.hpp"
-#include "helper/supervisor.hpp"
-#include "helper/worker.hpp"
-#include "os/file.hpp"
+#include "cli/pending_work.hpp"
+#include "core/service/service.hpp"
+#include "opencl/build/setup.hpp"
+#include "opencl/worker/compiler.hpp"
 #include "os/foreground.hpp"
-#include "os/process.hpp"
-#include "store/event_log.hpp"
 
 namespace clkiln::cli {
 namespace {
 
-/// For a run that `clkiln run` did not start, at its end: the Python module's.
-int finish_own_run(const settings::Settings& settings) {
-  if (writes_entries(settings.mode) && !os::is_on_plain_terminal()) {
-    with_wait_notice([&] { return helper::finish_run(settings, store::run_id()); });
-  }
-  return kSuccess;
+// Each front has its line in these two.
+
+bool is_front_variable(std::string_view name) {
+  return opencl::is_front_variable(name);
 }
 
-/// For the library, which waits.
-void finish_and_reply(const settings::Settings& settings, const os::Socket& library) {
-  using Status = client::CompileReply::Status;
-  helper::Unfinished unfinished = helper::finish_run(settings, store::run_id());
-  if (unfinished.problems.empty()) unfinished.problems.emplace_back("some work is still pending");
-  const client::CompileReply reply{
-      unfinished.left + unfinished.dropped == 0 ? Status::kCompiled : Status::kFailed,
-      base::join(unfinished.problems, "; ")};
-  client::send_message(library, encode_compile_reply(reply), settings.helper_timeout);
+std::unique_ptr<service::Compiler> make_compiler(std::string_view front,
+                                                 const settings::Settings& settings,
+                                                 const base::Path& scratch) {
+  if (front == opencl::kFront) return worker::make_opencl_compiler(settings, scratch);
+  throw base::Error(base::concat("this release has no front for \"", front, "\""));
 }
 
 int act_as_helper(const Invocation& invocation) {
   const settings::Settings& settings = invocation.settings.values;
-  const std::string& role = invocation.operands.front();
+  const std::vector<std::string>& words = invocation.operands;
+  const std::string& role = words.front();
   os::forbid_core_dumps();  // A worker's would land in the application's working folder.
-  if (role == "finish") return finish_own_run(settings);
+  if (role == "finish") {   // At the end of a run that the Python module has begun.
+    if (writes_entries(settings.mode) && !os::is_on_plain_terminal())
+      finish_pending_work(settings, store::run_id());
+    return kSuccess;
+  }
   const os::OrphanKeeper orphans;
-  if (role == "worker") {
-    helper::watch_driver_process(settings);
-  } else if (role == "driver") {
-    helper::serve_requests(settings, invocation.operands.back());
-  } else if (role == "flush") {
-    finish_and_reply(settings, os::Socket::inherited());
-  } else if (role == "scout") {
-    helper::scout_ahead(settings, os::Socket::inherited());
-  } else if (role == "serve" || role == "remote") {
-    os::set_working_folder("/");  // The application's may have to be unmounted.
-    if (role == "serve") helper::serve_queue(settings);
-    if (role == "remote") helper::serve_fetches(settings, os::Socket::inherited());
+  if (role == "serve" && words.size() == 2) {
+    service::serve(settings, words[1], os::Socket::inherited(), is_front_variable);
+  } else if (role == "worker" && words.size() == 2) {
+    service::watch_compiler_process(settings, words[1]);
+  } else if (role == "compiler" && words.size() == 3) {
+    service::serve_requests(settings, [&] { return make_compiler(words[1], settings, words[2]); });
   } else {
     throw UsageError("the helper has no role \"" + role + "\"");
   }
@@ -62,7 +49,7 @@ int act_as_helper(const Invocation& invocation) {
 
 Command helper_command() {
   return {.name = "helper",
-          .operands = {"ROLE", 1, 2},
+          .operands = {"ROLE", 1, 3},
           .run = act_as_helper,
           .tolerates_bad_settings = true};
 }

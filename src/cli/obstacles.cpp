@@ -2,8 +2,8 @@
 
 #include "base/text.hpp"
 #include "cli/output.hpp"
+#include "core/store/disk.hpp"
 #include "os/file.hpp"
-#include "store/disk.hpp"
 
 namespace clkiln::cli {
 namespace {

@@ -12,19 +12,19 @@ namespace clkiln::os {
 
 /// A DLL that a driver could get by asking for its name.
 struct NearbyDll {
-  enum class Place {
+  enum class Folder {
     kOwnFolder,  ///< Beside the driver, in a folder that is not the system's.
     kSearched,   ///< In the program's folder or the system's.
     kLoaded,     ///< Elsewhere, but loaded already.
   };
-  Place place = Place::kOwnFolder;
+  Folder place = Folder::kOwnFolder;
   Path path;
 };
 
 /// In the order of their places, and then of their names. None if the driver is no DLL.
 std::vector<NearbyDll> dlls_near(const Path& driver);
 
-/// The texts in a loaded library that look like the name or path of a Linux library, sorted.
+/// The texts in a library's file that look like the name or path of a Linux library, sorted.
 std::vector<std::string> library_names_in(const Path& library);
 
 /// One that a driver may read with another value than `variables_where` gives; empty if there is

@@ -1,7 +1,6 @@
 // Running the user's command as if clkiln were not in between. For the command only.
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 
@@ -11,6 +10,8 @@ namespace clkiln::os {
 
 /// The file that a shell would run for `program`; empty if there is none.
 base::Path find_program(const std::string& program);
+/// The same, with `folders` in the place of PATH.
+Path find_program(const std::string& program, std::string_view folders);
 
 /// Replaces this process, or seems to, searching PATH as a shell does. If that fails, says why and
 /// exits with a shell's status: 127 for a command that is not found, else 126.
@@ -24,9 +25,8 @@ struct Finished {
 
 /// Runs the command as a child with this process's streams, descriptors, signal mask and process
 /// group, and passes on the signals that are sent here alone. Of the descriptors, keeps only
-/// standard error. Afterwards signals stay blocked. No thread may be started before `once_started`.
-Finished run_in_foreground(const std::vector<std::string>& command,
-                           const std::function<void()>& once_started);
+/// standard error. Afterwards signals stay blocked.
+Finished run_in_foreground(const std::vector<std::string>& command);
 
 /// From now on Ctrl-C kills this process, and a request to terminate ends it as `exit` says.
 void allow_interruption(const Exit& exit);

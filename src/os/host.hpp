@@ -45,11 +45,17 @@ base::Path memory_folder();
 
 /// The cores that this process may use, or its control group's share of time, if that is less.
 unsigned core_count();
+/// The same for a process that has the cores of `marks`.
+unsigned core_count(std::string_view marks);
 /// The bytes that the machine has available, or this process's control group, if that is less.
 std::uint64_t spare_memory();
 /// For the command. Helpers of this process and its descendants get the cores that it has now,
 /// however an application pins itself.
 void mark_cores_of_job();
+/// A 0 or a 1 for each core, from the first.
+inline constexpr const char* kJobCoresVariable = "CLKILN_JOB_CORES";
+/// In that form, the cores that a helper of this process should get.
+std::string marks_of_job_cores();
 /// The instruction sets that this processor and kernel allow, as text. Leaves out what a microcode
 /// update or a hypervisor changes without changing compiled code.
 std::string processor_features();

@@ -48,21 +48,4 @@ class FileLock {
 /// Queues for the lock, through any number of holders, for up to `patience`.
 FileLock queue_for_lock(const Path& path, base::Duration patience);
 
-/// Stands in for a FileLock where the file system has none, among the processes of one container.
-/// Two that come in the same instant may both hold it, so it can limit work but not guard data.
-class PidFile {
- public:
-  /// Takes it unless its holder still runs. Throws Error.
-  explicit PidFile(Path path);
-  PidFile(const PidFile&) = delete;
-  PidFile& operator=(const PidFile&) = delete;
-  ~PidFile();
-
-  [[nodiscard]] bool held() const { return held_; }
-
- private:
-  Path path_;
-  bool held_ = false;
-};
-
 }  // namespace clkiln::os

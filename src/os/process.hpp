@@ -13,10 +13,11 @@ namespace clkiln::os {
 
 struct Launch {
   std::vector<std::string> arguments;  ///< The first is the program's path.
-  Environment environment;
+  Environment environment;  ///< With kJobCoresVariable, it gets those cores, and else this job's.
   /// For the new process to take with `Socket::inherited`. It inherits nothing else, and its
   /// standard streams lead nowhere.
   const Socket* socket = nullptr;
+  base::Path folder;  ///< To work in, if it is named and still exists.
 };
 
 /// Starts a process that this one never hears of again: it gets no signal, and has no child to
@@ -73,6 +74,8 @@ struct ProcessId {
   std::string container;  ///< The boot and the container in which `pid` has a meaning.
   std::uint64_t pid = 0;
   std::uint64_t started = 0;
+
+  auto operator<=>(const ProcessId&) const = default;
 };
 
 ProcessId this_process();
@@ -84,6 +87,10 @@ bool is_stopped(int pid);
 
 std::string program_name();
 base::Path program_path();
+
+/// As text: what a process that this one starts would get from it, and could not change. That is
+/// its control groups, resource limits, niceness and file mask.
+std::string inherited_conditions();
 
 void lower_priority();
 void forbid_core_dumps();

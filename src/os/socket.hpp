@@ -28,39 +28,33 @@ class Socket {
   ~Socket();
 
   /// A local socket whose name lies in no file system, so it needs no folder and leaves no litter.
-  /// Anybody may connect to such a name, or take it once it is free: check `peer`.
+  /// Anybody may connect to such a name, or take it once it is free: check the peer. Gives a closed
+  /// Socket if the name is taken.
   static Socket listen(std::string_view name);
   /// Gives a closed Socket if nobody listens.
   static Socket connect(std::string_view name);
   static std::pair<Socket, Socket> connected_pair();
   /// The one that this process was given as `Launch::socket`.
   static Socket inherited();
-  /// One for the network. `address` is the system's record of a host and a port, from a library.
-  static Socket for_address(std::string_view address);
-  void begin_to_connect(std::string_view address) const;
-  /// The connection stands within `patience`, and the other side has neither sent anything nor
-  /// closed it.
-  [[nodiscard]] bool is_connected_and_silent(base::Duration patience) const;
+
   /// Gives a closed Socket if nobody comes in time.
   [[nodiscard]] Socket accept(base::Duration patience) const;
 
   explicit operator bool() const { return native_ >= 0; }
   [[nodiscard]] Native native() const { return native_; }
-  /// For a library to close.
-  [[nodiscard]] Native release() {
-    identity_ = 0;
-    return std::exchange(native_, -1);
-  }
 
-  /// The id of the process that connected, or that called `listen`. Nothing if it is another
-  /// user's, or cannot be seen from this container.
-  [[nodiscard]] std::optional<int> peer() const;
+  /// Whether the process that connected, or that called `listen`, is this user's, in this
+  /// container.
+  [[nodiscard]] bool peer_is_this_user() const;
 
   /// Returns how many bytes went; none if the time ran out.
   [[nodiscard]] std::size_t send(std::string_view bytes, base::Duration patience) const;
   /// Appends up to `most` bytes, and returns how many; none if the time ran out. Throws if the
   /// other side has closed.
   std::size_t receive(std::string& bytes, std::size_t most, base::Duration patience) const;
+
+  /// Waits up to `patience` for bytes, or for the other side to hang up or go.
+  [[nodiscard]] bool is_readable(base::Duration patience) const;
 
   /// Says that nothing more will be sent, even if a forked child shares the socket.
   void hang_up() const noexcept;
@@ -74,9 +68,6 @@ class Socket {
   Native native_ = -1;
   std::uint64_t identity_ = 0;
 };
-
-/// The system's records for a host and a port; none if the name is unknown. Nothing interrupts it.
-std::vector<std::string> addresses_of(const std::string& host, int port);
 
 /// Call it before starting threads. Linux otherwise halts them for some 10 ms each time that the
 /// process's table of descriptors has to grow.

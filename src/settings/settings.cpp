@@ -93,6 +93,14 @@ LoadedSettings load_settings(const std::map<std::string, std::string>& flags) {
   return loaded;
 }
 
+Settings with_variables(Settings settings, const os::Environment& variables) {
+  for (const Setting& setting : all_settings()) {
+    if (const auto text = variables.find(setting.variable()); text != variables.end())
+      static_cast<void>(setting.assign(settings, text->second, ""));
+  }
+  return settings;
+}
+
 base::Path user_settings_path() {
   return path_from_variable(
       "CLKILN_CONFIG", inside(os::user_settings_folder(), base::Path("clkiln") / "config.toml"));

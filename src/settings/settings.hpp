@@ -94,5 +94,8 @@ base::Path system_settings_path();
 
 /// The variables that give another process exactly these settings. Secret ones are among them.
 os::Environment to_environment(const Settings& settings);
+/// `settings`, with what these variables say in place of its own values. A bad value is passed
+/// over.
+Settings with_variables(Settings settings, const os::Environment& variables);
 
 }  // namespace clkiln::settings

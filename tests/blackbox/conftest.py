@@ -1,4 +1,4 @@
-"""The `box` fixture and the markers; docs/testing.md is the manual."""
+"""The `box` fixture and the markers; docs/dev/testing.md is the manual."""
 
 import os
 
@@ -6,11 +6,12 @@ import pytest
 from harness import POSE_AS_POCL, Missing, Sandbox
 from harness.drivers import GPU_DRIVERS
 
+# Of the quick tests, only these have several threads in clkiln's code.
+THREADED = ("ahead", "crowds", "helper_faults", "layer", "lost_work", "remote_faults", "waiting")
+
 
 def pytest_addoption(parser):
-    parser.addoption(
-        "--quick", action="store_true", help="only tests marked quick, on the fake driver"
-    )
+    parser.addoption("--suite", choices=["basic", "wide", "asan", "tsan"], help="only its tests")
 
 
 def pytest_generate_tests(metafunc):
@@ -22,15 +23,21 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("driver", choices)
 
 
-def is_quick(item):
-    parameters = item.callspec.params if hasattr(item, "callspec") else {}
-    return item.get_closest_marker("quick") and parameters.get("driver", "fake") == "fake"
+def suites_of(item):
+    driver = item.callspec.params.get("driver", "fake") if hasattr(item, "callspec") else "fake"
+    is_wide = item.get_closest_marker("wide") or driver not in ("fake", "pocl")
+    suites = {"wide" if is_wide else "basic"}
+    if item.get_closest_marker("quick") and driver == "fake":
+        suites |= {"asan", "tsan"} if item.path.stem.removeprefix("test_") in THREADED else {"asan"}
+    return suites
 
 
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("--quick", default=False):
-        config.hook.pytest_deselected(items=[item for item in items if not is_quick(item)])
-        items[:] = filter(is_quick, items)
+    if suite := config.getoption("--suite", default=None):
+        config.hook.pytest_deselected(
+            items=[each for each in items if suite not in suites_of(each)]
+        )
+        items[:] = [each for each in items if suite in suites_of(each)]
 
 
 @pytest.hookimpl(hookwrapper=True)

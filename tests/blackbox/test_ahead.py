@@ -24,7 +24,6 @@ from harness.web import Answer, web
 
 ALL = range(8)
 OPENING, REST = ALL[:1], ALL[1:]
-SPARES = 48
 NOTHING = {"fetched": 0, "compiled": 0, "wasted": 0}
 
 
@@ -52,10 +51,6 @@ def run_with_pause(box, entries, then=REST, **how):
     wait_until(lambda: not fetches_ahead(box), "fetching ahead to end")
     gate.open()
     return run.finish()
-
-
-def scouts(box):
-    return list(box.cache.glob("v1/locks/scout-*"))
 
 
 def fetches_ahead(box):
@@ -103,6 +98,7 @@ def fleet(box):
 
 
 @pytest.mark.parametrize("kind", ["redis", "redis-with-expiry", "cluster", "http", "file"])
+@pytest.mark.quick
 def test_the_rest_is_fetched_with_its_supplements_before_it_is_asked_for(box, kind):
     with remote_of(kind, box) as url:
         reader = filled(box, url, **POSE_AS_NVIDIA, FAKECL_PADDING="200000").reader()
@@ -189,16 +185,20 @@ def test_the_order_is_asked_for_beside_the_first_entry_and_no_entry_twice(box):
         assert sorted(each.path for each in server.requests) == sorted(server.files)
 
 
-def be_far(server, then):
-    """Answers the opening's requests late, so that the rest are asked for all at once."""
+def test_a_far_web_server_is_asked_for_the_rest_side_by_side(box):
+    def hold(request):
+        time.sleep(0.04)
+        if request.path.endswith(rest):
+            wait_until(lambda: len(server.requests) > len(ALL), "the rest side by side")
 
-    def intercept(request):
-        wait_until(lambda: len(server.connections) >= before + 2 + SPARES, "the spare connections")
-        return then(request)
-
-    before = len(server.connections)
-    server.requests.clear()
-    server.intercept = intercept
+    with web() as server:
+        fleet = Fleet(box, patient(server.url()))
+        writer = fleet.writer()
+        writer.probe(*builds(writer, ALL))
+        rest = tuple(keys_of(writer)[1:])
+        server.requests.clear()
+        server.intercept = hold
+        assert run_with_pause(fleet.reader(), len(ALL)).compiles == 0
 
 
 def supplements_fetched(fleet):
@@ -206,24 +206,6 @@ def supplements_fetched(fleet):
     assert run_with_pause(reader, len(ALL)).compiles == 0
     assert reader.stats()["errors"] == 0
     return len(list(reader.cache.glob("v1/??/*.supplement")))
-
-
-@pytest.mark.parametrize("sender", ["run", "push"])
-def test_a_web_server_is_asked_for_supplements_beside_their_entries(box, sender):
-    def hold(request):
-        if request.path.endswith(rest):
-            wait_until(lambda: len(server.requests) > 2 * len(REST), "their supplements")
-
-    with web() as server:
-        fleet = Fleet(box, patient(server.url()), POSE_AS_NVIDIA)
-        writer = fleet.writer()
-        writer.probe(*builds(writer, ALL), env={"CLKILN_REMOTE": None} if sender == "push" else {})
-        if sender == "push":
-            writer.clkiln("push")
-        rest = tuple(keys_of(writer)[1:])
-        be_far(server, hold)
-        assert supplements_fetched(fleet) == len(ALL)
-        assert len(server.requests) == 2 * len(ALL) + 1  # And the order.
 
 
 @pytest.mark.parametrize("flags", [[], ["--mode=recache"]], ids=["push", "race"])
@@ -239,50 +221,6 @@ def test_supplements_of_another_hosts_entries_displace_none(box, flags):
         assert (len(server.files) > len(before)) == bool(flags)
         server.files.update(entries)  # As if the first host's had arrived last.
         assert supplements_fetched(fleet) == len(ALL)
-
-
-def test_connections_for_the_rest_are_opened_while_the_order_is_on_its_way(box):
-    def hold(request):
-        if request.path.endswith(rest):
-            wait_until(lambda: len(server.requests) > len(ALL), "the rest side by side")
-
-    with web() as server:
-        fleet = Fleet(box, patient(server.url()))
-        writer = fleet.writer()
-        writer.probe(*builds(writer, ALL))
-        rest = tuple(keys_of(writer)[1:])
-        before = len(server.connections)
-        be_far(server, hold)
-        assert run_with_pause(fleet.reader(), len(ALL)).compiles == 0
-        assert len(server.connections) == before + SPARES + 2  # For the first entry and the order.
-
-
-@pytest.mark.parametrize("next_token", ["first", "second"], ids=["same-token", "expired-token"])
-def test_a_build_whose_request_fails_among_many_guesses_asks_again(box, next_token):
-    def overloaded(request):
-        if has_refused_build.is_set():
-            is_good = request.headers["authorization"] == f"Bearer {next_token}"
-            return None if is_good else Answer(401)
-        if not request.path.endswith(rest):
-            return None
-        wait_until(lambda: len(server.requests) > len(ALL), "the guesses")
-        if sum(each.path == request.path for each in server.requests) > 1:
-            token.write_text(next_token)
-            has_refused_build.set()
-        return Answer(503)
-
-    has_refused_build = threading.Event()
-    token = box.write("token", "first")
-    with web() as server:
-        fleet = Fleet(box, f"{patient(server.url())}&credential_process=cat {token}")
-        writer = fleet.writer()
-        writer.probe(*builds(writer, ALL))
-        rest = tuple(keys_of(writer)[1:])
-        be_far(server, overloaded)
-        reader = fleet.reader()
-        assert run_with_pause(reader, 1).compiles == 0
-        assert has_refused_build.is_set()
-        assert reader.stats()["errors"] == 0
 
 
 def test_a_first_remote_that_refuses_leaves_the_guesses_to_the_second(box):
@@ -323,28 +261,6 @@ def test_a_miss_waits_for_neither_the_order_nor_the_supplement(box):
             assert reader.probe(*builds(reader, OPENING)).compiles == 1
         finally:
             release.set()
-
-
-def test_the_first_supplement_is_asked_for_beside_its_entry(box):
-    with web() as server:
-        reader = filled(box, server.url(), **POSE_AS_NVIDIA).reader()
-        server.requests.clear()
-        server.intercept = lambda _: wait_until(lambda: len(server.requests) > 2, "the other two")
-        assert reader.probe(*builds(reader, OPENING)).compiles == 0
-        assert reader.stats()["errors"] == 0
-
-
-def test_the_first_connections_are_opened_while_libcurl_loads(box):
-    os.mkfifo(slow := box.work / "libcurl.so.4")  # The helper then takes the one that git uses.
-    with web() as server:
-        reader = filled(box, server.url()).reader(LD_LIBRARY_PATH=box.work)
-        server.requests.clear()
-        before = len(server.connections)
-        run = reader.start(PROBE, *builds(reader, OPENING))
-        wait_until(lambda: len(server.connections) == before + 2, "two connections")
-        assert not server.requests
-        slow.write_text("")
-        assert run.finish().compiles == 0
 
 
 def test_no_connection_stays_open_that_has_carried_no_request(box):
@@ -494,10 +410,12 @@ def record(box, programs=ALL):
 
 
 @pytest.mark.drivers("fake", "pocl", "intel", "nvidia")
+@pytest.mark.quick
 def test_recorded_programs_are_compiled_before_they_are_asked_for(box):
     first, rest = record(box, ALL[:4]), ALL[1:4]
     run, gate = start_and_pause(box, rest, env={"CLKILN_CAPTURE_DELAY": "1h"})
-    wait_until(lambda: len(box.entries()) >= len(rest) and not scouts(box), "the guesses")
+    stored = len(rest) + (box.driver != "pocl")  # There the opening waits for its capture.
+    wait_until(lambda: len(box.entries()) >= stored, "the guesses")
     gate.open()
     assert (run.finish().compiles, run.results) == (len(OPENING), first.results)
     assert ahead(box) == {**NOTHING, "compiled": len(rest)}
@@ -581,8 +499,8 @@ def test_run_does_not_wait_for_a_guess_and_guessing_ends_with_the_application(bo
 
 def test_guessing_ends_when_the_application_leaves_the_order(box, stuck):
     first, second = box.gate(), box.gate()
-    strays = builds(box, range(20, 23))
-    run = box.start(PROBE, *builds(box, OPENING), f"gate={first}", *strays, f"gate={second}")
+    others = builds(box, range(20, 23))
+    run = box.start(PROBE, *builds(box, OPENING), f"gate={first}", *others, f"gate={second}")
     stuck.wait()
     first.open()
     second.wait()

@@ -8,6 +8,8 @@ import pytest
 from applications.measure import measure
 from harness import REPOSITORY, SUPPORT, kernel, require_program
 
+pytestmark = pytest.mark.wide
+
 PYTHON = "/usr/bin/python3"
 APPS = REPOSITORY / "bench/apps"
 

@@ -5,6 +5,8 @@ import json
 import pytest
 from harness import BUILD, CLKILN, POSE_AS_POCL, REPOSITORY, SUPPORT
 
+pytestmark = pytest.mark.wide
+
 FAKE = f"--driver={SUPPORT}/libfake_driver.so"
 
 

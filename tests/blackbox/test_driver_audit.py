@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from harness import LAYER, SUPPORT, drivers, harmless
 
+pytestmark = pytest.mark.wide
+
 APPS = Path(__file__).parent / "apps"
 START = "import raw_opencl; raw_opencl.Session()"
 

@@ -1,6 +1,7 @@
 """What a driver reads, remembers or forgets never makes a hit differ from a compile."""
 
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -303,6 +304,25 @@ def test_compiler_that_a_driver_with_no_row_opens_by_name_is_in_the_key(box, pla
     assert [box.probe().compiles, box.probe().compiles] == [1, 0]
     rebuild(compiler, compiler.parent)
     assert [box.probe().compiles, box.probe().compiles] == [1, 0]
+
+
+def library_from(box, name, source, *flags):
+    command = [require_program("cc"), "-shared", "-fPIC", "-xc", "-", "-xnone", *flags, "-o", name]
+    subprocess.run(command, input=source, text=True, check=True, cwd=box.work)
+
+
+@pytest.mark.parametrize("name", ["libsecond.so.3", "libsecond.so.%d"])
+def test_compiler_that_such_a_compiler_opens_is_in_the_key(box, name):
+    driver = shutil.copy(SUPPORT / "libfake_driver_with_backend.so", box.work)
+    (box.root / "vendors/driver.icd").write_text(f"{driver}\n")
+    # It also needs a library that is not there, which is no reason for a bypass.
+    library_from(box, "libgone.so", "int gone;")
+    source = f'const char* next = "{name}"; extern int gone; int* used = &gone;'
+    library_from(box, "libfake_backend.so.1", source, "-L.", "-lgone")
+    (box.work / "libgone.so").unlink()
+    for version in [1, 2]:
+        library_from(box, "libsecond.so.3", f"int version = {version};")
+        assert [box.probe().compiles, box.probe().compiles] == [1, 0]
 
 
 @pytest.mark.parametrize("extensions", ["", "cl_khr_icd"])

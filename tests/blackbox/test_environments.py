@@ -7,6 +7,8 @@ import pytest
 from harness import POSE_AS_POCL, REPOSITORY, SUPPORT, require_program
 from harness.locations import PREFIXES
 
+pytestmark = pytest.mark.wide
+
 
 def check_second_run_hits(box, *link):
     source = REPOSITORY / "tests/blackbox/apps/one_build.c"

@@ -79,7 +79,7 @@ def test_no_fault_in_handing_over_a_capture_fails_a_build(box, plain, error):
     def attempt(env):
         run = start_application(box, env=env).finish(None)
         assert error == KILL or (run.status, run.reports, run.stderr) == (0, plain, "")
-        if list(box.cache.rglob("*.capture")):
+        if list(box.cache.glob("v1/pending/*.capture")):
             box.clkiln("flush")
             assert len(box.entries()) == 1
 

@@ -105,7 +105,7 @@ def test_lease_does_not_take_the_number_of_a_closed_stream(box):
     assert number > 2, path
     gate.open()
     run.finish()
-    assert application(box).compiles == 0
+    assert application(box, env={**ALONE, "FAKECL_ON_COMPILE": "fail"}).reports[0]["status"] == 0
 
 
 def test_log_to_a_closed_pipe_raises_no_signal(box):
@@ -264,6 +264,7 @@ def test_library_leaves_errno_alone_and_may_be_unloaded(box):
 
 @pytest.mark.parametrize("before", [None, adopt_orphans], ids=["ordinary", "subreaper"])
 @pytest.mark.parametrize("tool", ["valgrind", "qemu"])
+@pytest.mark.wide
 def test_helper_starts_under_an_emulator(box, tool, before):
     # The key of a CPU device would hold the emulator's instruction sets, which the helper lacks.
     box.env.update(POSE_AS_POCL, FAKECL_DEVICES="Card:gpu")

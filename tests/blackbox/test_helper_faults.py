@@ -21,7 +21,7 @@ def captures_go_to_the_helper(box):
 
 
 def pending(box):
-    return sorted(box.cache.rglob("*.capture"))
+    return sorted(box.cache.glob("v1/pending/*.capture"))
 
 
 def exporters(runs):
@@ -104,8 +104,8 @@ def test_task_that_cannot_be_done_does_not_stop_the_others(box, damage):
     else:
         task.unlink()
         task.mkdir()
-    box.clkiln("flush")
-    assert len(box.entries()) == 1
+    assert "damaged" in box.clkiln("flush", status=1).stderr
+    assert (len(box.entries()), pending(box)) == (1, [])
 
 
 def test_pending_captures_are_bounded_in_bytes(box):

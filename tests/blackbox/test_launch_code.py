@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from harness import BUILD, POSE_AS_POCL, PROBE, REPOSITORY, kernel, wait_until
+from harness.faults import start_application
 from harness.fleet import Fleet, patient
 
 pytestmark = pytest.mark.drivers("pocl")
@@ -56,6 +57,32 @@ def test_warmed_entry_has_no_generic_code_and_gives_a_binary_that_runs_without_c
     assert (alone.compiles, alone.loads) == (0, 1)
     assert box.probe("options=-DA", *launches(2)).results == [42]
     assert shapes(box, "options=-DA") == [2]
+
+
+@pytest.mark.parametrize("end", ["_exit", "SIGTERM"])
+def test_launches_of_a_process_that_does_not_exit_are_added(box, end):
+    box.probe(*launches(8))
+    gate = box.gate()
+    run = start_application(box, *launches(4), f"gate={gate}", "_exit")
+    gate.wait()
+    if end == "SIGTERM":
+        run.process.terminate()
+    else:
+        gate.open()
+    run.finish(status=None)
+    box.wait_for_helpers()
+    assert shapes(box) == [4, 8]
+    box.probe(*launches(2), "_exit")
+    assert shapes(box) == [2, 4, 8]
+
+
+@both_versions
+def test_kernel_that_prints_gains_launch_code(box):
+    box.write("kernel.cl", 'kernel void answer(global uint* out) { if (out[0] == 1) printf("!"); }')
+    for sizes in [(8,), (4,)]:
+        box.probe(*launches(*sizes))
+    box.probe(*launches(2), "_exit")
+    assert (shapes(box), box.stats()["errors"]) == ([2, 4, 8], 0)
 
 
 def test_launches_after_an_early_capture_are_added_at_the_exit(box):
@@ -222,11 +249,10 @@ def test_damage_costs_only_the_added_code_and_recache_drops_it(box):
     box.probe(*launches(4), flags=["--no-wait"], env={"CLKILN_HELPER": "/bin/true"})
     [library] = box.driver_cache.rglob("*.so")
     library.write_bytes(library.read_bytes()[:1000])
-    box.clkiln("flush", status=None)
-    assert (supplements(box), box.stats()["errors"]) == ([], 1)
+    box.clkiln("flush")
+    assert shapes(box) == [4]  # It has been compiled again.
+    assert box.probe(*launches(4)).results == [42]
 
-    box.empty_driver_cache()
-    box.probe(*launches(4))
     [supplement] = supplements(box)
     whole = supplement.read_bytes()
     supplement.write_bytes(whole[:-1])

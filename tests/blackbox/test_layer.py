@@ -273,7 +273,7 @@ def test_result_of_a_link_may_be_built_where_the_driver_allows_it(box):
 
 def test_bypass_page_lists_every_reason():
     reasons = re.findall(
-        r'Reason::k\w+,\s*"([\w-]+)"', (REPOSITORY / "src/key/bypass.cpp").read_text()
+        r'Reason::k\w+,\s*"([\w-]+)"', (REPOSITORY / "src/core/key/bypass.cpp").read_text()
     )
     page = (REPOSITORY / "docs/bypasses.md").read_text()
     assert sorted(re.findall(r"^\| `([\w-]+)` \|", page, re.MULTILINE)) == sorted(reasons) != []

@@ -47,9 +47,9 @@ def test_entry_that_others_can_write_is_not_loaded(box):
 @pytest.mark.quick
 def test_task_that_others_can_write_is_not_done(box):
     application(box, env={**POSE_AS_POCL, "CLKILN_HELPER": require_program("true")})
-    [task] = box.cache.rglob("*.capture")
+    [task] = box.cache.glob("v1/pending/*.capture")
     task.chmod(0o666)
-    assert box.clkiln("flush", env=POSE_AS_POCL).helper_compiles == 0
+    assert box.clkiln("flush", env=POSE_AS_POCL, status=1).helper_compiles == 0
     assert not task.exists()
 
 

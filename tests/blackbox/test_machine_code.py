@@ -1,16 +1,8 @@
 """Machine code and its guards, on the fake driver. test_nvidia.py has the real one."""
 
-import os
-import signal
-import socket
-import time
-from contextlib import suppress
-from pathlib import Path
-
 import pytest
-from harness import POSE_AS_NVIDIA, PROBE, kernel, processes, require_two_cores
-from harness.fleet import mock, patient
-from harness.web import web
+from harness import POSE_AS_NVIDIA, PROBE, kernel, require_two_cores
+from harness.fleet import patient
 
 pytestmark = pytest.mark.quick
 
@@ -176,70 +168,6 @@ def test_an_entry_that_is_cleared_meanwhile_does_not_come_back(box):
     assert box.stats()["entries"] == 0
 
 
-def helpers_with_the_driver(box):
-    found = []
-    for pid in box.helpers():
-        with suppress(OSError):
-            if "libfake_driver" in Path(f"/proc/{pid}/maps").read_text():
-                found.append(pid)
-    return found
-
-
-def start_and_hold(box, **env):
-    """Returns once the application has built, and a worker has loaded the driver."""
-    end = box.gate()
-    cold = box.start("env", "-u", "FAKECL_ON_CONTEXT", PROBE, *STEPS, f"gate={end}", env=env)
-    end.wait()
-    processes.wait_until(lambda: helpers_with_the_driver(box), "a worker to load the driver")
-    return cold, end
-
-
-def test_a_run_that_waits_has_the_driver_loaded_early_but_no_context_made(box):
-    context = box.gate()
-    cold, end = start_and_hold(box, FAKECL_ON_CONTEXT=f"gate:{context}")
-    early = helpers_with_the_driver(box)
-    box.clkiln("stats")
-    assert not context.reached.exists()
-    end.open()
-    context.wait()
-    assert helpers_with_the_driver(box) == early
-    context.open()
-    cold.finish()
-    assert hit(box) == "machine code"
-
-
-def test_an_early_worker_that_is_killed_is_replaced(box):
-    cold, end = start_and_hold(box)
-    before = len(box.helpers())
-    os.kill(helpers_with_the_driver(box)[0], signal.SIGKILL)
-    processes.wait_until(lambda: len(box.helpers()) <= before - 2, "its watcher to end")
-    end.open()
-    cold.finish()
-    assert box.stats()["pending"] == 0
-    assert hit(box) == "machine code"
-
-
-def test_an_early_worker_ends_with_its_run(box):
-    cold, _ = start_and_hold(box)
-    cold.process.terminate()
-    cold.finish(status=None)
-    box.wait_for_helpers()
-    assert hit(box) == "machine code"
-
-
-def test_runs_side_by_side_share_the_right_to_one_early_worker(box):
-    cold, end = start_and_hold(box)
-    box.write("other.cl", kernel(before="// another"))
-    other_end = box.gate()
-    other = box.start(PROBE, "build=other.cl", "pause=1000000", f"gate={other_end}")
-    other_end.wait()
-    assert len(helpers_with_the_driver(box)) == 1
-    for run, gate in ((cold, end), (other, other_end)):
-        gate.open()
-        run.finish()
-    assert hit(box, ["build=other.cl"]) == "machine code"
-
-
 def test_a_task_that_is_stuck_holds_up_no_other_run(box):
     require_two_cores()
     load = box.gate()
@@ -250,85 +178,3 @@ def test_a_task_that_is_stuck_holds_up_no_other_run(box):
     assert hit(box, ["build=other.cl"]) == "machine code"
     load.open()
     stuck.finish()
-
-
-def test_time_spent_on_a_remote_that_is_down_earns_no_more_workers(box):
-    require_two_cores()
-    box.write("other.cl", kernel(before="// another"))
-    end, load = box.gate(), box.gate()
-    with mock(lambda connection: connection.shutdown(socket.SHUT_RDWR)) as down:
-        box.env["CLKILN_REMOTE"] = f"redis://{down.address}"
-        box.env["CLKILN_TRUST_REMOTE"] = "1"
-        box.env["FAKECL_ON_LOAD_MACHINE_CODE"] = f"gate:{load}"
-        steps = (*STEPS, "build=other.cl", "pause=1500000", f"gate={end}")
-        cold = box.start(PROBE, *steps, flags=["--no-wait"])
-        end.wait()
-        start = time.monotonic()
-        end.open()
-        processes.wait_until(lambda: len(helpers_with_the_driver(box)) == 2, "a second worker")
-        # A busy machine only makes this longer.
-        assert time.monotonic() - start >= 1
-        load.open()
-        cold.finish()
-        box.wait_for_helpers()
-
-
-def test_time_spent_on_a_slow_upload_earns_no_more_workers(box):
-    require_two_cores()
-    box.write("other.cl", kernel(before="// another"))
-    load, second = box.gate(), box.gate()
-    delays, slept = [], []
-
-    def delay_upload(request):
-        if request.method == "PUT" and delays:
-            time.sleep(delays[0])
-            slept.append(delays.pop())
-
-    with web(delay_upload) as server:
-        box.env.update(CLKILN_REMOTE=patient(server.url()), CLKILN_TRUST_REMOTE="1")
-        box.env.update(CLKILN_CAPTURE_DELAY="0", FAKECL_ON_LOAD_MACHINE_CODE=f"gate:{load}")
-        start = time.monotonic()
-        cold = box.start(PROBE, *STEPS, f"gate={second}", "build=other.cl", flags=["--no-wait"])
-        load.wait()
-        second.wait()
-        delays.append(1.5)
-        second.open()
-        processes.wait_until(lambda: len(helpers_with_the_driver(box)) == 2, "a second worker")
-        assert time.monotonic() - start >= 1 + sum(slept)
-        load.open()
-        cold.finish()
-        box.wait_for_helpers()
-
-
-def test_an_early_worker_that_waits_for_a_slot_is_still_the_only_one(box):
-    def start(name, *steps):
-        box.write(name, kernel(before=f"// {name}"))
-        return box.start(
-            PROBE, f"build={name}", *steps, preexec_fn=lambda: os.sched_setaffinity(0, one_core)
-        )
-
-    one_core = {min(os.sched_getaffinity(0))}
-    load, second_end, third_end = box.gate(), box.gate(), box.gate()
-    box.env["FAKECL_ON_LOAD_MACHINE_CODE"] = f"gate:{load}"
-    runs = [start("first.cl")]
-    load.wait()
-    runs.append(start("second.cl", f"gate={second_end}"))
-    processes.wait_until(lambda: len(helpers_with_the_driver(box)) == 2, "an early worker")
-    second_end.open()
-    runs.append(start("third.cl", "pause=1000000", f"gate={third_end}"))
-    third_end.wait()
-    assert len(helpers_with_the_driver(box)) == 2
-    third_end.open()
-    load.open()
-    for run in runs:
-        run.finish()
-    assert box.stats()["pending"] == 0
-
-
-def test_a_bound_on_workers_leaves_no_room_for_an_early_one(box):
-    end = box.gate()
-    cold = box.start(PROBE, *STEPS, "pause=1000000", f"gate={end}", env={"CLKILN_MAX_WORKERS": "1"})
-    end.wait()
-    assert not helpers_with_the_driver(box)
-    end.open()
-    cold.finish()

@@ -7,7 +7,8 @@ import pytest
 from harness import BUILD, CLKILN, PROBE, REPOSITORY, servers
 from harness.fleet import patient
 
-PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+USERS_PAGES = [REPOSITORY / "README.md", REPOSITORY / "CHANGELOG.md", *REPOSITORY.glob("docs/*.md")]
+PAGES = sorted([*USERS_PAGES, *REPOSITORY.glob("docs/dev/*.md")])
 
 
 def page(name):
@@ -47,6 +48,10 @@ def shell(box):
     box.write("app", f'#!/bin/sh\nexec "{PROBE}" print=0 build=kernel.cl\n').chmod(0o755)
     box.env["PATH"] = f"{CLKILN.parent}:{box.env['PATH']}"
     return lambda lines, *prefix: box.run(*prefix, "sh", "-ec", lines, cached=False)
+
+
+def test_the_users_pages_stay_short():
+    assert sum(len(path.read_text().split()) for path in USERS_PAGES) < 14_000
 
 
 def test_each_command_has_a_section_that_names_its_options(options):
@@ -115,6 +120,7 @@ def test_the_readme_s_commands_run_and_compile_once(box, shell):
     assert "1 hit, 0 misses" in run.stdout
 
 
+@pytest.mark.wide
 def test_the_readme_s_install_lines_give_a_clkiln_that_works(box):
     """They take the build under test, where a user's would compile."""
     lines = install_lines("scripts/install") + "command -v clkiln\n"

@@ -179,8 +179,7 @@ def test_each_miss_asks_the_remote_once(fleet, server, maker, kind, pose):
     assert len(keys(writer)) == ENTRIES[kind]
     assert server.asked == dict.fromkeys(keys(writer) | set(server.asked), 1)
     order = 0 if maker == "warm" else 1
-    first_supplement = order if kind == "build" and pose else 0
-    assert len(server.asked) == ENTRIES[kind] + order + first_supplement
+    assert len(server.asked) == ENTRIES[kind] + order
 
 
 def test_miss_whose_key_is_the_releases_asks_only_for_it_and_the_order(fleet, server):

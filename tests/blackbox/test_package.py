@@ -9,6 +9,8 @@ import subprocess
 import pytest
 from harness import BUILD, REPOSITORY
 
+pytestmark = pytest.mark.wide
+
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror"]
 
 

@@ -7,6 +7,8 @@ import pytest
 from harness import BUILD, require_program
 from harness.notices import check_notices
 
+pytestmark = pytest.mark.wide
+
 FILES = [
     "share/man/man1/clkiln.1*",
     "share/bash-completion/completions/clkiln",

@@ -1,4 +1,4 @@
-"""What differs between systems stays behind the seam."""
+"""What differs between systems stays behind the seam, and the core knows no compiler."""
 
 import re
 
@@ -19,7 +19,20 @@ def test_no_source_outside_the_seam_asks_which_system_it_is_on():
         and SYSTEM_MACRO.search(path.read_text())
     }
     assert "src/os/system.hpp" in asking
-    # The public header needs it for its export macro.
+    # The public header needs it for its export macro, and the advice is all in one file.
     assert {name for name in asking if not name.startswith("src/os/")} <= {
-        "include/clkiln/clkiln.h"
+        "include/clkiln/clkiln.h",
+        "src/settings/advice.hpp",
     }
+
+
+def test_nothing_below_the_fronts_includes_one():
+    below = ("base/", "os/", "settings/", "core/")
+    included = {
+        name
+        for folder in below
+        for path in (REPOSITORY / "src" / folder).rglob("*pp")
+        for name in re.findall(r'#include (?:"|<(?=CL/))(.*)[">]', path.read_text())
+    }
+    assert "core/key/key.hpp" in included
+    assert {name for name in included if not name.startswith(below)} == set()

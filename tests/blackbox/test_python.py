@@ -15,6 +15,8 @@ from harness.notices import check_notices
 from test_manual import install_lines
 from test_shim import system_loader
 
+pytestmark = pytest.mark.wide
+
 APPS = Path(__file__).parent / "apps"
 ENABLE = "import clkiln\nassert clkiln.enable()\n"
 LOAD = "import raw_opencl as cl\n"

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from harness.drivers import ARE_NEWEST
 
+pytestmark = pytest.mark.wide
+
 APPS = Path(__file__).parent / "apps"
 
 # For a longer search: CLKILN_TEST_SEEDS=$(seq 100 200).

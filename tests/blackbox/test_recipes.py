@@ -1,4 +1,4 @@
-"""The recipes of docs/shared-caches.md and docs/ci-and-clusters.md, run as they stand there."""
+"""The recipes of docs/ci-and-clusters.md, run as they stand there."""
 
 import re
 import shutil
@@ -10,10 +10,7 @@ from harness.fleet import patient
 
 
 def blocks_under(heading):
-    page = "".join(
-        (REPOSITORY / "docs" / name).read_text()
-        for name in ("shared-caches.md", "ci-and-clusters.md")
-    )
+    page = (REPOSITORY / "docs/ci-and-clusters.md").read_text()
     section = page.partition(f"## {heading}\n")[2].partition("\n##")[0]
     return re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)
 

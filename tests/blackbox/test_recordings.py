@@ -268,6 +268,7 @@ def test_compile_and_link_chains_replay(box):
 
 
 @pytest.mark.drivers("intel")
+@pytest.mark.wide
 def test_il_replays_with_its_constants_and_is_skipped_where_there_is_no_il(box):
     application = script("""
         il = spirv.module()

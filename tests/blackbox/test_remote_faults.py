@@ -27,8 +27,7 @@ def test_mute_server_is_asked_once_for_the_builds_of_many_processes(box, scheme)
         for first in (0, 10, 20):
             compiles, log = logged(writer, "programs=10", f"variant={first}", "build=kernel.cl")
             assert (compiles, log.count("remote-unavailable")) == (10, 10)
-        # For the first entry, beside it for the order, and on a web server the spare ones.
-        assert len(server.connections) == (2 if scheme == "redis" else 50)
+        assert len(server.connections) == 2  # For the first entry, and beside it the order.
         assert writer.stats()["errors"] == 1
 
 

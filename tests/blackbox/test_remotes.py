@@ -12,6 +12,8 @@ from harness.fleet import Fleet, logged, patient
 from harness.locations import PREFIXES
 from harness.servers import ESCAPED_PASSWORD, LOOPBACK, TOKEN
 
+pytestmark = pytest.mark.wide
+
 KINDS = ["redis", "rediss", "cluster", "http", "s3", "file"]
 AXPY = [sys.executable, Path(__file__).parent / "apps/clblast_axpy.py"]
 

@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from harness import require_program
 
+pytestmark = pytest.mark.wide
+
 SEEDS = os.environ.get("CLKILN_TEST_SEEDS", "1 2").split()
 PROGRAMS = 50
 

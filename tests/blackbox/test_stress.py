@@ -12,6 +12,8 @@ import time
 import pytest
 from harness.faults import start_application
 
+pytestmark = pytest.mark.wide
+
 KILLS = int(os.environ.get("STRESS_KILLS", "60"))
 DRIVER = os.environ.get("STRESS_DRIVER", "fake")
 APPLICATIONS = 16

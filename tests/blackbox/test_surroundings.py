@@ -1,4 +1,4 @@
-"""What lies around a build is in its key: other layers, the driver's variables and its own files."""
+"""What lies around a build is in its key: other layers, and the driver's variables and files."""
 
 import shutil
 import sys

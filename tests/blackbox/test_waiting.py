@@ -91,12 +91,12 @@ def test_capture_that_crashes_or_hangs_is_given_up_until_recache(box, fate, time
     assert box.probe().compiles == 0
 
 
-def test_lingering_supervisor_keeps_to_each_tasks_own_timeout(box):
+def test_lingering_service_keeps_to_each_tasks_own_timeout(box):
     end = box.gate()
     steps = ["build=kernel.cl", f"gate={end}"]
     box.start(PROBE, *steps, flags=["--no-wait", "--capture-delay=1h"])
     end.wait()
-    wait_until(lambda: list(box.cache.glob("v1/locks/server-*")), "the supervisor to start")
+    assert box.helpers()
     box.write("bad.cl", kernel(before="// FAKECL_ON_EXPORT=hang"))
     application(box, "build=bad.cl", env={"CLKILN_HELPER_TIMEOUT": "1s"})
     wait_until(lambda: box.stats()["errors"], "the capture to time out")

@@ -4,7 +4,7 @@ file(GLOB targets CONFIGURE_DEPENDS targets/*.cpp)
 add_executable(fuzz ${targets})
 set_target_properties(fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CLKILN_SUPPORT_DIR}")
 target_include_directories(fuzz PRIVATE "${PROJECT_SOURCE_DIR}/tests")
-target_link_libraries(fuzz PRIVATE clkiln_helper)
+target_link_libraries(fuzz PRIVATE clkiln_opencl_worker)
 
 if(CLKILN_SANITIZE MATCHES "fuzzer")
   target_sources(fuzz PRIVATE libfuzzer.cpp)

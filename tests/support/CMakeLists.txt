@@ -1,4 +1,4 @@
-# What tests put around the product. docs/testing.md says how to steer each.
+# What tests put around the product. docs/dev/testing.md says how to steer each.
 
 set(CLKILN_SUPPORT_DIR "${PROJECT_BINARY_DIR}/support")
 set(CLKILN_SUPPORT_DIR "${CLKILN_SUPPORT_DIR}" PARENT_SCOPE)

@@ -7,7 +7,7 @@
 #include <iostream>
 #include <string>
 
-#include "cl/driver.hpp"
+#include "opencl/cl/driver.hpp"
 
 int main(int argc, char** argv) try {
   namespace cl = clkiln::cl;

@@ -1,5 +1,5 @@
 // A preloaded library that fails the file operations of one module, and nobody else's.
-// docs/testing.md lists the FAULT_* variables that steer it.
+// docs/dev/testing.md lists the FAULT_* variables that steer it.
 
 #include <dirent.h>
 #include <dlfcn.h>

@@ -1,12 +1,12 @@
-#include "key/directives.hpp"
+#include "opencl/scan/directives.hpp"
 
 #include <gmock/gmock.h>
 
 #include <random>
 
-#include "key/bypass.hpp"
+#include "core/key/bypass.hpp"
 
-namespace clkiln::key {
+namespace clkiln::scan {
 namespace {
 
 using namespace std::string_literals;
@@ -16,7 +16,7 @@ std::string bypass_of_text(const std::string& text) {
     const Findings findings = SourceText(text).findings();
     if (!findings.unnamed_file.empty()) return "computed-include";
     return findings.time_macro.empty() ? "" : "time-macro";
-  } catch (const Bypass& bypass) {
+  } catch (const key::Bypass& bypass) {
     return std::string(text_of(bypass.reason()).id);
   }
 }
@@ -60,7 +60,7 @@ TEST(Directives, AMarkIsFoundAtEveryOffsetAndAtTheEnd) {
         ASSERT_THAT(SourceText(placed(text)).names(), testing::ElementsAre("a")) << placed(text);
       }
       for (const char* text : {".incbin", ".INCBIN", "#pragma GCC dependency", "#include"}) {
-        ASSERT_EQ(bypass_of_text(placed(text)), text_of(Reason::kComputedInclude).id)
+        ASSERT_EQ(bypass_of_text(placed(text)), text_of(key::Reason::kComputedInclude).id)
             << placed(text);
       }
     }
@@ -143,4 +143,4 @@ TEST(Directives, TextThatWouldTakeQuadraticTimeIsRefused) {
 }
 
 }  // namespace
-}  // namespace clkiln::key
+}  // namespace clkiln::scan

@@ -1,4 +1,4 @@
-#include "key/key.hpp"
+#include "opencl/scan/key.hpp"
 
 #include <gmock/gmock.h>
 #include <sys/stat.h>
@@ -6,11 +6,11 @@
 #include <functional>
 #include <set>
 
-#include "key/bypass.hpp"
-#include "key/options.hpp"
+#include "core/key/bypass.hpp"
+#include "opencl/scan/options.hpp"
 #include "unit/scratch.hpp"
 
-namespace clkiln::key {
+namespace clkiln::scan {
 namespace {
 
 class Keys : public InScratchFolder {
@@ -24,7 +24,7 @@ class Keys : public InScratchFolder {
     try {
       resolve(recipe, settings);
       return base::to_hex(key_of(recipe, device).digest);
-    } catch (const Bypass& bypass) {
+    } catch (const key::Bypass& bypass) {
       return std::string(text_of(bypass.reason()).id);
     }
   }
@@ -224,4 +224,4 @@ TEST(Options, GiveEveryReadingOfAQuotedFolder) {
 }
 
 }  // namespace
-}  // namespace clkiln::key
+}  // namespace clkiln::scan

@@ -1,12 +1,13 @@
 #include <gmock/gmock.h>
 
-#include "cl/folder_binary.hpp"
+#include "opencl/build/entry.hpp"
+#include "opencl/drivers/pocl/folder_binary.hpp"
+#include "opencl/drivers/pocl/launch_code.hpp"
 #include "os/module.hpp"
 #include "os/placeholder.hpp"
-#include "store/entry.hpp"
 #include "unit/scratch.hpp"
 
-namespace clkiln::cl {
+namespace clkiln::pocl {
 namespace {
 
 using namespace std::string_literals;
@@ -88,7 +89,7 @@ TEST(FolderBinaries, NoNameLeadsOutOfTheFolder) {
         "k/1/k\0.so"s, "k/a\\..\\b/k.so"s, "k/" + std::string(1000, '1') + "/k.so"}) {
     const LaunchCode code{{name, "code"}};
     EXPECT_THROW(FolderBinary::open(binary).value().add(code), base::FormatError) << name;
-    EXPECT_THROW(store::unpack_launch_code(store::pack_launch_code(code)), base::FormatError);
+    EXPECT_THROW(pocl::unpack_launch_code(pocl::pack_launch_code(code)), base::FormatError);
   }
 }
 
@@ -102,21 +103,23 @@ TEST(Placeholders, LoadAndHaveTheirSymbolAlone) {
 
 TEST(Supplements, AreFullAt256FilesOr16MiB) {
   LaunchCode code;
-  while (!store::is_full(code)) code[std::to_string(code.size())] = "code";
+  while (!pocl::is_full(code)) code[std::to_string(code.size())] = "code";
   EXPECT_EQ(code.size(), 256);
-  EXPECT_TRUE(store::is_full({{"large", std::string(16 << 20, 'x')}}));
+  EXPECT_TRUE(pocl::is_full({{"large", std::string(16 << 20, 'x')}}));
 }
 
 TEST(Formats, ASupplementOfVersionOneOpensAndKeepsItsName) {
   const store::Supplement supplement = store::decode_supplement(read_sample("v1.supplement"));
-  EXPECT_TRUE(belongs_to(supplement, store::decode_entry(read_sample("v1.entry"), supplement.key)));
+  store::Entry entry = store::decode_entry(read_sample("v1.entry"), supplement.key);
+  EXPECT_TRUE(belongs_to(supplement, entry));
+  entry.supplement = std::make_shared<const store::Supplement>(supplement);
   EXPECT_EQ(supplement.machine_code.unpack(), "machine code");
-  EXPECT_EQ(store::unpack_launch_code(supplement.launch_code),
+  EXPECT_EQ(pocl::unpack_launch_code(supplement.launch_code),
             (LaunchCode{{"scale/8-1-1/scale.so", "launch code"}}));
-  EXPECT_EQ(supplement.kernels.at(0).name, "scale");
+  EXPECT_EQ(opencl::with_facts(entry).corrected_kernels.at(0).name, "scale");
   EXPECT_EQ(base::to_hex(store::supplement_id(supplement.key, supplement.entry_created)),
             "c591d775d80336e5181f0b092d8928b2a840aa5e6120b88529cf78ac20f27ed7");
 }
 
 }  // namespace
-}  // namespace clkiln::cl
+}  // namespace clkiln::pocl

@@ -1,4 +1,4 @@
-#include "cl/machine_code.hpp"
+#include "opencl/drivers/nvidia/machine_code.hpp"
 
 #include <gtest/gtest.h>
 
@@ -7,7 +7,7 @@
 #include "base/bytes.hpp"
 #include "os/file.hpp"
 
-namespace clkiln::cl {
+namespace clkiln::nvidia {
 namespace {
 
 using namespace std::string_literals;
@@ -62,4 +62,4 @@ TEST(MachineCode, IsTakenFromACacheOnlyWhileOneFileFits) {
 }
 
 }  // namespace
-}  // namespace clkiln::cl
+}  // namespace clkiln::nvidia

@@ -1,4 +1,4 @@
-#include "store/order.hpp"
+#include "core/store/order.hpp"
 
 #include <gmock/gmock.h>
 

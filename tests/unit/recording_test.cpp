@@ -1,23 +1,23 @@
-#include "store/recording.hpp"
+#include "opencl/build/recording.hpp"
 
 #include <gmock/gmock.h>
 
 #include <random>
 
-#include "helper/header_copy.hpp"
-#include "helper/sandbox.hpp"
-#include "key/key.hpp"
-#include "key/options.hpp"
+#include "opencl/scan/key.hpp"
+#include "opencl/scan/options.hpp"
+#include "opencl/worker/header_copy.hpp"
+#include "opencl/worker/sandbox.hpp"
 #include "unit/scratch.hpp"
 
-namespace clkiln::helper {
+namespace clkiln::worker {
 namespace {
 
 TEST(Formats, ARecordingOfVersionOneOpens) {
   const auto id =
       base::digest_from_hex("4fdd7975c93c2c72d9b652953dd63cda85dccd274db4360f8ecf9fcd5692e9a8");
-  const store::Recording recording =
-      store::decode_recording(read_sample("v1.recording"), id.value());
+  const opencl::Recording recording =
+      opencl::decode_recording(read_sample("v1.recording"), id.value());
   EXPECT_EQ(recording.application, "example");
   EXPECT_EQ(recording.name, "scale");
   EXPECT_EQ(recording.compile_time, std::chrono::seconds(2));
@@ -27,19 +27,19 @@ TEST(Formats, ARecordingOfVersionOneOpens) {
 
   const os::ScratchFolder scratch(testing::TempDir());
   const std::string before = os::working_folder();
-  const key::Recipe recipe = as_scanned_today(recording.recipe, recording.symlinks,
-                                              {.quirks = &cl::quirks_of("")}, scratch.path());
-  EXPECT_NO_THROW(Sandbox(recipe, client::Origin::kRecording, recording.symlinks, scratch.path()));
+  const scan::Recipe recipe = as_scanned_today(recording.recipe, recording.symlinks,
+                                               {.quirks = &cl::quirks_of("")}, scratch.path());
+  EXPECT_NO_THROW(Sandbox(recipe, opencl::Origin::kRecording, recording.symlinks, scratch.path()));
   os::set_working_folder(before);
 }
 
 TEST(Formats, RecordingsOfVersionsTwoAndThreeOpen) {
   const auto id =
       base::digest_from_hex("6b31f24a331c0323ba13beeb83547900079cce51d8475e41dacdcf84cfbc7260");
-  key::Recipe recipe = store::decode_recording(read_sample("v2.recording"), id.value()).recipe;
+  scan::Recipe recipe = opencl::decode_recording(read_sample("v2.recording"), id.value()).recipe;
   EXPECT_TRUE(recipe.ignores_marker);
   recipe.float_modes.at_build.rounding = os::FloatMode::Rounding::kUpward;
-  EXPECT_EQ(store::decode_recording(read_sample("v3.recording"), key::fingerprint_of(recipe))
+  EXPECT_EQ(opencl::decode_recording(read_sample("v3.recording"), scan::fingerprint_of(recipe))
                 .recipe.float_modes,
             recipe.float_modes);
 }
@@ -54,24 +54,24 @@ class FalseRecording : public InScratchFolder {
     settings.record = true;
     recipe.text = "#include \"h.h\"\n";
     recipe.options = "-DB=1 -I " + path("include");
-    key::resolve(recipe, settings);
+    scan::resolve(recipe, settings);
     os::remove_tree(path("include"));
     ASSERT_NO_THROW(replay());
   }
 
   void replay() const {
-    const store::Recording read =
-        store::decode_recording(store::encode_recording({recipe}), key::fingerprint_of(recipe));
-    const Sandbox sandbox(read.recipe, client::Origin::kRecording, read.symlinks, path("scratch"));
+    const opencl::Recording read =
+        opencl::decode_recording(opencl::encode_recording({recipe}), scan::fingerprint_of(recipe));
+    const Sandbox sandbox(read.recipe, opencl::Origin::kRecording, read.symlinks, path("scratch"));
   }
 
-  key::Lookup& header() { return recipe.includes.lookups.back(); }
+  scan::Lookup& header() { return recipe.includes.lookups.back(); }
 
-  key::Recipe recipe;
+  scan::Recipe recipe;
 };
 
 TEST_F(FalseRecording, UnderAnotherIdIsRefused) {
-  EXPECT_THROW(store::decode_recording(store::encode_recording({recipe}), {}), base::FormatError);
+  EXPECT_THROW(opencl::decode_recording(opencl::encode_recording({recipe}), {}), base::FormatError);
 }
 
 TEST_F(FalseRecording, WithOtherContentThanItsDigestSaysIsRefused) {
@@ -83,12 +83,13 @@ TEST_F(FalseRecording, WithOtherContentThanItsDigestSaysIsRefused) {
 
 TEST_F(FalseRecording, WithOtherOptionsThanItsKeyHasIsKeyedByThoseThatAreCompiled) {
   const std::string own = recipe.options.value();
-  const base::Digest id = key::fingerprint_of(recipe);
+  const base::Digest id = scan::fingerprint_of(recipe);
   for (const std::string& options : {own + " -DC", "-DB=2" + own.substr(5), std::string()}) {
     recipe.options = options;
-    const key::Recipe read = store::decode_recording(store::encode_recording({recipe}), id).recipe;
-    EXPECT_EQ(read.keyed_options, key::without_include_paths(options));
-    EXPECT_NE(key::fingerprint_of(read), id) << options;
+    const scan::Recipe read =
+        opencl::decode_recording(opencl::encode_recording({recipe}), id).recipe;
+    EXPECT_EQ(read.keyed_options, scan::without_include_paths(options));
+    EXPECT_NE(scan::fingerprint_of(read), id) << options;
   }
 }
 
@@ -120,8 +121,8 @@ TEST_F(FalseRecording, WritesNothingOutsideItsFolderWhateverItsPathsAndLinks) {
   for (int round = 0; round < 600; ++round) {
     recipe.working_folder = any_path();
     recipe.includes.lookups.resize(3);
-    for (key::Lookup& lookup : recipe.includes.lookups) lookup = {any_path(), base::Digest{}, "x"};
-    const store::Symlinks symlinks = {
+    for (scan::Lookup& lookup : recipe.includes.lookups) lookup = {any_path(), base::Digest{}, "x"};
+    const opencl::Symlinks symlinks = {
         {"/a", any_path()}, {"/b/a", any_path()}, {any_path(), any_path()}};
     try {
       const HeaderCopy copy(parent, recipe, symlinks);
@@ -140,4 +141,4 @@ TEST_F(FalseRecording, WritesNothingOutsideItsFolderWhateverItsPathsAndLinks) {
 }
 
 }  // namespace
-}  // namespace clkiln::helper
+}  // namespace clkiln::worker

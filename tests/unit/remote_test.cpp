@@ -4,18 +4,18 @@
 #include <random>
 
 #include "base/bytes.hpp"
-#include "client/protocol.hpp"
-#include "remote/address.hpp"
-#include "remote/allowance.hpp"
-#include "remote/bundle.hpp"
-#include "remote/recordings.hpp"
-#include "remote/redis_router.hpp"
-#include "remote/remote.hpp"
-#include "remote/server_errors.hpp"
-#include "remote/trust.hpp"
+#include "core/remote/bundle.hpp"
+#include "core/remote/recordings.hpp"
+#include "core/remote/transport/address.hpp"
+#include "core/remote/transport/allowance.hpp"
+#include "core/remote/transport/redis_router.hpp"
+#include "core/remote/transport/remote.hpp"
+#include "core/remote/transport/server_errors.hpp"
+#include "core/remote/trust.hpp"
+#include "core/service/client/protocol.hpp"
+#include "core/store/journal.hpp"
 #include "settings/url.hpp"
 #include "settings/values.hpp"
-#include "store/journal.hpp"
 #include "unit/scratch.hpp"
 
 namespace clkiln::remote {
@@ -167,15 +167,17 @@ TEST(Allowances, GrowWithTheBytesThatMoveButNeverPastOneTimeoutOfSilence) {
 }
 
 TEST(FetchMessages, NoPartOfOneIsTakenForTheWhole) {
-  const std::string request = client::encode_fetch_request({.asker = {"place", 7}});
-  const std::string reply = client::encode_fetch_reply({.entry = "entry", .errors = {"error"}});
-  EXPECT_EQ(client::decode_fetch_request(request).asker.pid, 7);
-  EXPECT_THAT(client::decode_fetch_reply(reply).errors, ElementsAre("error"));
+  using service::decode;
+  const std::string request =
+      encode(service::Message{{"place", 7}, {}, {}, service::FetchRequest()});
+  const std::string reply = encode(service::FetchReply{.entry = "entry", .errors = {"error"}});
+  EXPECT_EQ(decode<service::Message>(request).process.pid, 7);
+  EXPECT_THAT(decode<service::FetchReply>(reply).errors, ElementsAre("error"));
   for (std::size_t size = 0; size < request.size(); ++size) {
-    EXPECT_THROW(client::decode_fetch_request(request.substr(0, size)), base::FormatError);
+    EXPECT_THROW(decode<service::Message>(request.substr(0, size)), base::FormatError);
   }
   for (std::size_t size = 0; size < reply.size(); ++size) {
-    EXPECT_THROW(client::decode_fetch_reply(reply.substr(0, size)), base::FormatError);
+    EXPECT_THROW(decode<service::FetchReply>(reply.substr(0, size)), base::FormatError);
   }
 }
 

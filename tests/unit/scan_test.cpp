@@ -5,11 +5,11 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "key/bypass.hpp"
-#include "key/includes.hpp"
+#include "core/key/bypass.hpp"
+#include "opencl/scan/includes.hpp"
 #include "unit/scratch.hpp"
 
-namespace clkiln::key {
+namespace clkiln::scan {
 namespace {
 
 class Scan : public InScratchFolder {
@@ -20,7 +20,7 @@ class Scan : public InScratchFolder {
       std::set<std::string> paths;
       for (const Lookup& lookup : scan_includes(recipe, false).lookups) paths.insert(lookup.path);
       return base::join({paths.begin(), paths.end()}, " ");
-    } catch (const Bypass& bypass) {
+    } catch (const key::Bypass& bypass) {
       return std::string(text_of(bypass.reason()).id);
     }
   }
@@ -218,4 +218,4 @@ TEST_F(Scan, EndsOnHeadersThatIncludeEachOtherWithoutEnd) {
 }
 
 }  // namespace
-}  // namespace clkiln::key
+}  // namespace clkiln::scan

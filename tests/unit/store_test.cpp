@@ -1,12 +1,14 @@
 #include <gmock/gmock.h>
 
+#include "core/store/disk.hpp"
+#include "core/store/journal.hpp"
+#include "core/store/lru.hpp"
+#include "core/store/queue.hpp"
+#include "opencl/build/answers.hpp"
+#include "opencl/build/pending_capture.hpp"
+#include "opencl/drivers/nvidia/machine_code_task.hpp"
+#include "opencl/drivers/pocl/launch_task.hpp"
 #include "os/system.hpp"
-#include "store/answers.hpp"
-#include "store/disk.hpp"
-#include "store/journal.hpp"
-#include "store/lru.hpp"
-#include "store/payloads.hpp"
-#include "store/queue.hpp"
 #include "unit/scratch.hpp"
 
 namespace clkiln::store {
@@ -19,7 +21,8 @@ base::Digest numbered_key(int number) {
 }
 
 TEST(Formats, AnEntryOfVersionOneOpens) {
-  const Entry entry = decode_entry(read_sample("v1.entry"), numbered_key(1));
+  const opencl::Entry entry =
+      opencl::with_facts(decode_entry(read_sample("v1.entry"), numbered_key(1)));
   EXPECT_EQ(entry.key.fields.at(0).text, "-DA=1");
   EXPECT_EQ(entry.device_name, "Example device");
   EXPECT_EQ(entry.compile_time, 2s);
@@ -32,9 +35,10 @@ TEST(Formats, AnEntryOfVersionOneOpens) {
 }
 
 TEST(Formats, AnEntryOfVersionTwoOpensWithItsProvenance) {
-  const Entry entry = decode_entry(read_sample("v2.entry"), numbered_key(1));
+  const opencl::Entry entry =
+      opencl::with_facts(decode_entry(read_sample("v2.entry"), numbered_key(1)));
   EXPECT_EQ(entry.provenance, Provenance::kTrusted);
-  const key::Recipe hit{.options = "-I /other -DA=1"};
+  const scan::Recipe hit{.options = "-I /other -DA=1"};
   EXPECT_EQ(options_for(entry, hit).text(), "-I /other -DA=1");
   EXPECT_EQ(log_for(entry, hit).text(), "/other/a.h: warning");
   EXPECT_EQ(decode_supplement(read_sample("v2.supplement")).provenance, Provenance::kTrusted);
@@ -45,34 +49,40 @@ TEST(Formats, TasksOfEarlierVersionsOpenAndAreOutdated) {
                            "v1.launch-code", "v1.launch-code-with-key", "v2.capture"}) {
     EXPECT_TRUE(decode_task(read_sample(name)).is_outdated) << name;
   }
-  EXPECT_EQ(decode_task(read_sample("v1.upload")).environment.at("CLKILN_REMOTE"),
+  EXPECT_EQ(decode_task(read_sample("v1.upload")).setup.variables.at("CLKILN_REMOTE"),
             "redis://***@cache.example");
 }
 
 TEST(Formats, TasksOfVersionThreeOpen) {
   const Task task = decode_task(read_sample("v3.capture"));
   EXPECT_FALSE(task.is_outdated);
-  EXPECT_EQ(task.environment.at("POCL_CACHE_DIR"), "/var/cache/pocl");
-  const PendingCapture capture = decode_capture(task.payload, task.id.key);
+  EXPECT_EQ(task.entry, task.id.key);
+  EXPECT_EQ(task.setup.front, "opencl");
+  EXPECT_EQ(task.setup.variables.at("POCL_CACHE_DIR"), "/var/cache/pocl");
+  const opencl::PendingCapture capture = opencl::decode_capture(task.payload, task.id.key);
   EXPECT_EQ(capture.recipe.text, "kernel void scale(global int* x) {}");
   EXPECT_EQ(capture.entry.kernels.at(0).name, "scale");
   EXPECT_EQ(capture.folder, "/var/cache/pocl/AB/CD");
   EXPECT_EQ(capture.salt, "-D__CLKILN_SALT_0123456789abcdef");
 
-  const auto code = decode_launch_code_task(decode_task(read_sample("v3.launch-code")).payload);
+  const auto code =
+      pocl::decode_launch_code_task(decode_task(read_sample("v3.launch-code")).payload);
   EXPECT_EQ(code.key, task.id.key);
   EXPECT_EQ(code.float_modes.at_build.rounding, os::FloatMode::Rounding::kUpward);
-  EXPECT_EQ(decode_machine_code_task(decode_task(read_sample("v3.machine-code")).payload).options,
-            "-DA=1");
+  EXPECT_EQ(
+      nvidia::decode_machine_code_task(decode_task(read_sample("v3.machine-code")).payload).options,
+      "-DA=1");
 }
 
 TEST(Answers, HoldNoWordOfTheOptionsAndAreGivenInThoseOfTheHit) {
   const auto answer_for = [](const std::string& drivers_answer) {
-    Entry entry{.options = {CL_SUCCESS, drivers_answer + '\0'}};
+    opencl::Entry entry;
+    entry.options = {CL_SUCCESS, drivers_answer + '\0'};
     generalize_answers(entry, "-I \"/one/a b\"  -DDATA=/one -g", "-DSECRET ");
-    EXPECT_THAT(entry.options.bytes, testing::Not(testing::ContainsRegex("one|SECRET")));
-    const key::Recipe hit{.options = "-I \"/two/c d\"  -DDATA=/one -g",
-                          .driver_options = "-DSECRET "};
+    EXPECT_THAT(entry.options.bytes, testing::Not(testing::AnyOf(testing::HasSubstr("one"),
+                                                                 testing::HasSubstr("SECRET"))));
+    const scan::Recipe hit{.options = "-I \"/two/c d\"  -DDATA=/one -g",
+                           .driver_options = "-DSECRET "};
     return options_for(entry, hit).text();
   };
   EXPECT_EQ(answer_for("-I \"/one/a b\" -DDATA=/one -debug -DSECRET"),
@@ -96,6 +106,21 @@ class CacheFolder : public InScratchFolder {
  protected:
   [[nodiscard]] Folder folder() const { return {path("cache"), true}; }
 };
+
+TEST_F(CacheFolder, NoFlippedBitInTheQueuesEstimateKeepsATaskOut) {
+  const Queue queue(folder());
+  const Task task{{TaskKind::kCapture, numbered_key(1)}};
+  queue.add(task);
+  queue.remove(task.id);
+  const std::string whole = os::read_file(path("cache/v1/pending.usage"), 1000).value();
+  for (std::size_t bit = 0; bit < 8 * whole.size(); bit += 3) {
+    std::string flipped = whole;
+    flipped[bit / 8] = static_cast<char>(flipped[bit / 8] ^ (1 << (bit % 8)));
+    write("cache/v1/pending.usage", flipped);
+    ASSERT_NO_THROW(queue.add(task)) << bit;
+    queue.remove(task.id);
+  }
+}
 
 TEST_F(CacheFolder, AJournalOfVersionOneOpens) {
   const Journal journal(folder());

@@ -1,4 +1,4 @@
-# The tests of a build for Windows, which run under Wine. docs/testing.md describes them.
+# The tests of a build for Windows, which run under Wine. docs/dev/testing.md describes them.
 
 find_package(OpenCL REQUIRED)
 
@@ -35,7 +35,7 @@ add_compile_options("SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/support/posix.hp
 
 # ---- What stands around the product.
 
-add_library(loader MODULE support/loader.cpp "${PROJECT_SOURCE_DIR}/src/layer/shim/exports.cpp")
+add_library(loader MODULE support/loader.cpp "${PROJECT_SOURCE_DIR}/src/opencl/layer/shim/exports.cpp")
 set_target_properties(loader PROPERTIES PREFIX "" OUTPUT_NAME OpenCL)
 add_library(compile_counter MODULE ../support/compile_counter.cpp)
 
@@ -84,9 +84,9 @@ function(windows_test name)
 endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS ../unit/*_test.cpp unit/*_test.cpp)
-list(FILTER sources EXCLUDE REGEX "/(launch_code|recording|remote)_test.cpp$") # Of the helper.
+list(FILTER sources EXCLUDE REGEX "/(launch_code|recording|remote|scheduler)_test.cpp$") # Of the helper.
 windows_test(unit ${sources})
-target_link_libraries(unit_tests PRIVATE clkiln_engine googletest_main)
+target_link_libraries(unit_tests PRIVATE clkiln_opencl_build googletest_main)
 
 # On the archive, in which allocations can be counted. The examples use the DLL.
 file(GLOB sources CONFIGURE_DEPENDS ../api/*.cpp)

@@ -1,4 +1,4 @@
-"""A Windows machine of one's own, under Wine; docs/testing.md is the manual."""
+"""A Windows machine of one's own, under Wine; docs/dev/testing.md is the manual."""
 
 import itertools
 import os

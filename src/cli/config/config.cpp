@@ -10,12 +10,12 @@
 #include "cli/json.hpp"
 #include "cli/layout.hpp"
 #include "cli/obstacles.hpp"
-#include "client/launch.hpp"
+#include "core/remote/transport/address.hpp"
+#include "core/service/client/launch.hpp"
 #include "os/file.hpp"
 #include "os/lock.hpp"
 #include "os/system.hpp"
 #include "os/text.hpp"
-#include "remote/address.hpp"
 #include "settings/url.hpp"
 
 namespace clkiln::cli {
@@ -61,7 +61,7 @@ std::string value_to_store(const settings::Setting& setting, std::string text) {
   if (const auto problem = setting.assign(parsed, text, os::working_folder()))
     throw UsageError(base::concat(setting.name, ": ", problem->what()));
   if (setting.name == "remote") {
-    if (!os::kHasHelper && !parsed.remote.empty()) throw client::lack_of_remotes();
+    if (!os::kHasHelper && !parsed.remote.empty()) throw service::lack_of_remotes();
     const remote::Addresses urls =
         remote::parse_addresses(parsed.remote, os::current_environment());
     for (const base::Error& problem : urls.problems) say(problem.what());

@@ -5,11 +5,11 @@
 #include "cli/doctor/checkup.hpp"
 #include "cli/layout.hpp"
 #include "cli/output.hpp"
+#include "core/store/disk.hpp"
+#include "core/store/queue.hpp"
 #include "os/file.hpp"
 #include "os/lock.hpp"
 #include "settings/values.hpp"
-#include "store/disk.hpp"
-#include "store/queue.hpp"
 
 namespace clkiln::cli {
 namespace {
@@ -68,6 +68,9 @@ Check check_pending(const store::Folder& folder) {
                    "run clkiln verify");
     }
   }
+  if (const std::size_t lost = store::Queue::of_lost_work(folder).list().size(); lost > 0)
+    return fault("pending", counted(lost, "task has", "tasks have") + " had to be given up",
+                 "clkiln flush says why");
   if (count == 0) return passed("pending", "nothing is waiting to be stored or uploaded");
   const std::string text =
       concat(counted(count, "program is", "programs are"),

@@ -1,8 +1,8 @@
 #include "cli/doctor/checkup.hpp"
 
+#include "core/remote/fleet.hpp"
 #include "os/file.hpp"
 #include "os/system.hpp"
-#include "remote/fleet.hpp"
 #include "settings/advice.hpp"
 
 namespace clkiln::cli {

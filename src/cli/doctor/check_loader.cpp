@@ -1,7 +1,7 @@
-#include "cl/loader_search.hpp"
 #include "cli/doctor/checkup.hpp"
 #include "cli/run/interception.hpp"
-#include "client/launch.hpp"
+#include "opencl/build/setup.hpp"
+#include "opencl/cl/loader_search.hpp"
 #include "os/file.hpp"
 #include "os/system.hpp"
 #include "settings/advice.hpp"
@@ -48,7 +48,7 @@ Checks check_loader(const settings::Settings& settings) {
   Checks checks = os::kHasShim ? Checks{check_way_in(loader, way)} : check_layers(loader);
   if (checks.front().status == Check::Status::kFault) return checks;
 
-  const bool is_on = os::get_variable(client::kLayerListVariable) == way.at("OPENCL_LAYERS") ||
+  const bool is_on = os::get_variable(opencl::kLayerListVariable) == way.at("OPENCL_LAYERS") ||
                      os::get_variable("OPENCL_LAYERS") == way.at("OPENCL_LAYERS");
   checks.push_back(
       is_on ? passed("loader", "clkiln is on for every command of this shell")

@@ -1,8 +1,8 @@
 #include "cli/doctor/checkup.hpp"
 
 #include "base/text.hpp"
+#include "core/remote/fleet.hpp"
 #include "os/file.hpp"
-#include "remote/fleet.hpp"
 #include "settings/values.hpp"
 
 namespace clkiln::cli {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/text.hpp"
+#include "core/store/folder.hpp"
 #include "settings/settings.hpp"
-#include "store/folder.hpp"
 
 namespace clkiln::cli {
 

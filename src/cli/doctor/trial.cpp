@@ -1,11 +1,11 @@
 // The OpenCL calls of `doctor`, made in a process that a driver may crash or hang.
 #include <array>
 
-#include "cl/identity.hpp"
-#include "cl/program.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
-#include "engine/engine.hpp"
+#include "opencl/build/builder.hpp"
+#include "opencl/cl/identity.hpp"
+#include "opencl/cl/program.hpp"
 #include "os/file.hpp"
 #include "os/system.hpp"
 #include "os/variable_reads.hpp"
@@ -76,7 +76,7 @@ Json build_and_launch(const cl::Dispatch& cl, const Invocation& invocation) {
   cl_device_id device = cl::all_devices(cl).at(std::stoul(invocation.operands[1]));
   const cl::Context context = cl::create_context(cl, device);
   const cl::Built built = invocation.has("--library")
-                              ? engine::Engine(cl, invocation.settings)
+                              ? opencl::Builder(cl, invocation.settings)
                                     .build({context.get(), {device}, {.text = kTrialSource}})
                                     .built
                               : build_plainly(cl, context.get(), device);

@@ -5,9 +5,9 @@
 
 #include "base/text.hpp"
 #include "cli/layout.hpp"
+#include "opencl/build/recording.hpp"
 #include "os/file.hpp"
 #include "os/paths.hpp"
-#include "store/recording.hpp"
 
 namespace clkiln::cli {
 namespace {
@@ -37,9 +37,9 @@ std::optional<std::string> ChangedLines::text_of(const key::Field& field,
   try {
     const base::Digest id = key::recipe_fingerprint(key.fields);
     if (const auto bytes = disk_.read(store::Item::kRecording, id, store::Disk::Use::kNo)) {
-      const key::Recipe recipe = store::decode_recording(*bytes, id).recipe;
+      const scan::Recipe recipe = opencl::decode_recording(*bytes, id).recipe;
       texts.emplace_back(recipe.text);
-      for (const key::Lookup& lookup : recipe.includes.lookups) {
+      for (const scan::Lookup& lookup : recipe.includes.lookups) {
         if (lookup.digest == field.digest) texts.push_back(lookup.content);
       }
     } else if (field.name == "header") {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "cli/explain/differences.hpp"
-#include "store/disk.hpp"
+#include "core/store/disk.hpp"
 
 namespace clkiln::cli {
 

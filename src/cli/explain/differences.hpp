@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "key/key.hpp"
+#include "opencl/scan/key.hpp"
 
 namespace clkiln::cli {
 

@@ -5,8 +5,8 @@
 
 #include "base/text.hpp"
 #include "cli/layout.hpp"
-#include "key/bypass.hpp"
-#include "store/miss.hpp"
+#include "core/key/bypass.hpp"
+#include "core/store/miss.hpp"
 
 namespace clkiln::cli {
 namespace {

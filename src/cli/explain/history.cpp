@@ -123,7 +123,7 @@ void History::gather_entries() {
     if (known != by_key_.end() && std::ranges::any_of(known->second, has_fields)) continue;
     bytes_read += stored.size;
     if (++entries_read > kMaxEntriesRead || bytes_read > kMaxBytesRead) break;
-    if (const store::EntryPtr entry = disk_.find_entry(stored.key).entry) {
+    if (const opencl::EntryPtr entry = opencl::find_entry(disk_, stored.key).entry) {
       found.push_back({entry->key, entry->created, nullptr, base::join(kernel_names(*entry), ";")});
     }
   }

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "cli/explain/work_ahead.hpp"
-#include "store/disk.hpp"
-#include "store/journal.hpp"
+#include "core/store/disk.hpp"
+#include "core/store/journal.hpp"
 
 namespace clkiln::cli {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "cli/json.hpp"
-#include "store/journal.hpp"
+#include "core/store/journal.hpp"
 
 namespace clkiln::cli {
 

@@ -1,13 +1,13 @@
 #include "cli/doctor/checkup.hpp"
-#include "client/launch.hpp"
+#include "core/service/client/launch.hpp"
 
 namespace clkiln::cli {
 
 Checks check_remotes(const settings::Settings& settings, const store::Folder& /*folder*/) {
-  if (!settings.remote.empty()) return {fault_from("remote", client::lack_of_remotes(), "")};
+  if (!settings.remote.empty()) return {fault_from("remote", service::lack_of_remotes(), "")};
   return {noted(
       "helper",
-      client::lack_of_helper("the helper", "").cause() +
+      service::lack_of_helper("the helper", "").cause() +
           ", so there are no remotes, no warm, no work ahead, and no machine code on NVIDIA")};
 }
 

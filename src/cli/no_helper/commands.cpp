@@ -1,7 +1,7 @@
 // In place of the commands that need the helper, on a system that has none.
 #include "cli/commands.hpp"
 
-#include "client/launch.hpp"
+#include "core/service/client/launch.hpp"
 
 namespace clkiln::cli {
 namespace {
@@ -15,19 +15,19 @@ Command absent_command(std::string_view name, int (*run)(const Invocation&)) {
 
 Command warm_command() {
   return absent_command("warm", [](const Invocation&) -> int {
-    throw client::lack_of_helper("warm", "run the application once under clkiln run");
+    throw service::lack_of_helper("warm", "run the application once under clkiln run");
   });
 }
 
 Command push_command() {
   return absent_command("push", [](const Invocation&) -> int {
-    throw client::lack_of_helper("push", "share entries with clkiln export and import");
+    throw service::lack_of_helper("push", "share entries with clkiln export and import");
   });
 }
 
 Command helper_command() {
   return absent_command(
-      "helper", [](const Invocation&) -> int { throw client::lack_of_helper("the helper", ""); });
+      "helper", [](const Invocation&) -> int { throw service::lack_of_helper("the helper", ""); });
 }
 
 Command flush_command() {

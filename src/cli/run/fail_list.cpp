@@ -5,9 +5,9 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "cli/output.hpp"
+#include "core/store/folder.hpp"
 #include "os/host.hpp"
 #include "os/system.hpp"
-#include "store/folder.hpp"
 
 namespace clkiln::cli {
 

@@ -5,8 +5,8 @@
 
 #include "base/path.hpp"
 #include "base/text.hpp"
-#include "cl/loader_search.hpp"
-#include "client/launch.hpp"
+#include "opencl/build/setup.hpp"
+#include "opencl/cl/loader_search.hpp"
 #include "os/file.hpp"
 #include "os/foreground.hpp"
 #include "os/module.hpp"
@@ -123,7 +123,7 @@ os::Environment interception_variables(std::string_view via, const std::string& 
   os::Environment variables;
   std::string layers = os::get_variable("OPENCL_LAYERS").value_or("");
   if (via != "shim") variables["OPENCL_LAYERS"] = layers = with_layer_last(layers);
-  if (!layers.empty()) variables[client::kLayerListVariable] = layers;
+  if (!layers.empty()) variables[opencl::kLayerListVariable] = layers;
   if (!os::kHasShim || via == "layer") return variables;
   const os::Linkage linkage = os::linkage_of(os::find_program(program));
   if (via == "shim" || would_ignore_layers(linkage)) add_shim(linkage, variables);

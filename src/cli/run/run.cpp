@@ -6,18 +6,16 @@
 #include "cli/commands.hpp"
 #include "cli/obstacles.hpp"
 #include "cli/output.hpp"
+#include "cli/pending_work.hpp"
 #include "cli/run/activation.hpp"
 #include "cli/run/fail_list.hpp"
 #include "cli/run/interception.hpp"
-#include "cli/wait_notice.hpp"
-#include "client/launch.hpp"
-#include "helper/head_start.hpp"
-#include "helper/supervisor.hpp"
-#include "key/bypass.hpp"
+#include "core/key/bypass.hpp"
+#include "core/remote/fleet.hpp"
+#include "core/service/client/launch.hpp"
+#include "core/store/event_log.hpp"
 #include "os/foreground.hpp"
 #include "os/system.hpp"
-#include "remote/fleet.hpp"
-#include "store/event_log.hpp"
 
 namespace clkiln::cli {
 namespace {
@@ -42,11 +40,11 @@ bool waits_for_pending_work(const Invocation& invocation) {
 void say_problems_with_remotes(const settings::Settings& settings) {
   if (settings.remote.empty() || settings.mode == settings::Mode::kOff) return;
   if constexpr (os::kHasHelper) {
-    const remote::Fleet fleet(settings, store::Folder("", false), remote::Remote::Backoff::kIgnore);
+    const remote::Fleet fleet(settings, store::Folder("", false));
     if (fleet.problems.empty() && !fleet.trust.reads()) say(remote::no_trust_problem().what());
     for (const base::Error& problem : fleet.problems) say(problem.what());
   } else {
-    say(client::lack_of_remotes().what());
+    say(service::lack_of_remotes().what());
   }
 }
 
@@ -113,15 +111,6 @@ bool was_ignored(const Invocation& invocation, const store::Journal::Mark& start
   return true;
 }
 
-/// Shared, so that its destructor need not be linked where there is no helper.
-std::shared_ptr<helper::HeadStart> head_start_for(const settings::Settings& settings,
-                                                  const std::string& run, bool waits) {
-  if constexpr (os::kHasHelper) {
-    if (waits) return std::make_shared<helper::HeadStart>(settings, run);
-  }
-  return nullptr;
-}
-
 int run_cached(const Invocation& invocation) {
   const bool waits = waits_for_pending_work(invocation);
   const settings::Settings& settings = invocation.settings.values;
@@ -145,9 +134,7 @@ int run_cached(const Invocation& invocation) {
 
   const store::Journal journal(store::Folder(settings.dir, false));
   const std::optional<store::Journal::Mark> start = has_warned ? std::nullopt : end_of(journal);
-  std::shared_ptr<helper::HeadStart> head_start;
-  const os::Finished finished = os::run_in_foreground(
-      invocation.operands, [&] { head_start = head_start_for(settings, run, waits); });
+  const os::Finished finished = os::run_in_foreground(invocation.operands);
   os::Exit exit = finished.exit;
   for (const FailList& list : lists) {
     if (list.report() && exit.succeeded()) exit.code = kFailure;
@@ -159,19 +146,12 @@ int run_cached(const Invocation& invocation) {
   lists.clear();
   if (!waits || finished.interrupted) os::exit_as(exit);
   os::allow_interruption(exit);
-  try {
+  store::log_failure(settings, "", [&] {
     if (start) say_if_nothing_was_cached(journal.few_events_after(*start), run);
-  } catch (const base::Error& error) {
-    store::log_line(settings, error.what());
-  }
-  try {
-    if constexpr (os::kHasHelper) {
-      const WaitNotice notice("--no-wait leaves that to the background");
-      helper::finish_run(settings, run, head_start.get());
-    }
-  } catch (const std::exception& error) {
-    store::log_line(settings, error.what());
-  }
+  });
+  store::log_failure(settings, "", [&] {
+    finish_pending_work(settings, run, "--no-wait leaves that to the background");
+  });
   os::exit_as(exit);
 }
 

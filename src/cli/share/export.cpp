@@ -3,7 +3,7 @@
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
 #include "cli/share/outgoing.hpp"
-#include "remote/bundle.hpp"
+#include "core/remote/bundle.hpp"
 
 namespace clkiln::cli {
 namespace {

@@ -1,10 +1,10 @@
 #include <set>
 
 #include "base/bytes.hpp"
-#include "cl/identity.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
-#include "key/key.hpp"
+#include "opencl/cl/identity.hpp"
+#include "opencl/scan/key.hpp"
 
 namespace clkiln::cli {
 namespace {
@@ -20,7 +20,7 @@ int print_fingerprint(const Invocation& invocation) {
   Json devices = Json::array();
   for (cl_device_id device : cl::all_devices(cl)) {
     const cl::Identity identity = cl::identify(cl, device);
-    const base::Digest fingerprint = key::fingerprint_of(identity);
+    const base::Digest fingerprint = scan::fingerprint_of(identity);
     kinds.insert(fingerprint);
     devices.push_back({{"platform", identity.platform_name},
                        {"device", identity.device_name},

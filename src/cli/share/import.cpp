@@ -3,10 +3,10 @@
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
 #include "cli/share/outgoing.hpp"
-#include "remote/bundle.hpp"
-#include "remote/orders.hpp"
-#include "remote/recordings.hpp"
-#include "store/store.hpp"
+#include "core/remote/bundle.hpp"
+#include "core/remote/orders.hpp"
+#include "core/remote/recordings.hpp"
+#include "core/store/store.hpp"
 
 namespace clkiln::cli {
 namespace {
@@ -87,7 +87,7 @@ class Importer {
   /// Only if its entry is the one here, and it holds more than that one has gained.
   void take_supplement(const store::Supplement& supplement) const {
     const auto size_of = [](const store::Supplement& each) {
-      return std::pair(each.machine_code.size() + each.launch_code.size(), each.kernels.size());
+      return std::pair(each.machine_code.size() + each.launch_code.size(), each.facts.size());
     };
     const store::Disk& disk = store_.cache.disk();
     const store::EntryPtr entry = disk.find_entry(supplement.key).entry;

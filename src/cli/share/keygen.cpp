@@ -1,8 +1,8 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "core/remote/keys.hpp"
 #include "os/file.hpp"
-#include "remote/keys.hpp"
 
 namespace clkiln::cli {
 namespace {

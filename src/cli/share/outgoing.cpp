@@ -8,11 +8,10 @@
 #include "base/text.hpp"
 #include "cli/cache_folder.hpp"
 #include "cli/output.hpp"
-#include "cli/wait_notice.hpp"
-#include "helper/supervisor.hpp"
+#include "cli/pending_work.hpp"
+#include "core/remote/orders.hpp"
+#include "core/remote/recordings.hpp"
 #include "os/system.hpp"
-#include "remote/orders.hpp"
-#include "remote/recordings.hpp"
 #include "settings/values.hpp"
 
 namespace clkiln::cli {
@@ -64,11 +63,8 @@ std::uint64_t for_each_outgoing(const Invocation& invocation, const remote::Trus
                                 const std::function<void(const remote::Parcel&)>& take) {
   const base::Time since = earliest_use(invocation);
   const store::Disk disk = cache_to_read(invocation.settings.values);
-  if constexpr (os::kHasHelper) {
-    const WaitNotice notice;
-    const helper::Unfinished unfinished = helper::finish_all(invocation.settings.values);
-    for (const std::string& problem : unfinished.problems) say(problem);
-  }
+  for (const std::string& problem : finish_pending_work(invocation.settings.values).problems)
+    say(problem);
 
   std::vector<store::Stored> items = disk.list();
   std::erase_if(items, [&](const store::Stored& item) {

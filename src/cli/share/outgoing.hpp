@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "remote/trust.hpp"
+#include "core/remote/trust.hpp"
 
 namespace clkiln::cli {
 

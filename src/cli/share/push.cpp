@@ -4,7 +4,7 @@
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
 #include "cli/share/outgoing.hpp"
-#include "remote/fleet.hpp"
+#include "core/remote/fleet.hpp"
 
 namespace clkiln::cli {
 namespace {
@@ -56,16 +56,14 @@ void push_to(Destination& destination, const remote::Parcel& parcel, const remot
   if (parcel.kind == remote::Parcel::Kind::kSupplement && destination.has_other_entry) return;
   destination.has_other_entry = false;
   try {
-    for (const base::Digest& name : destination.remote->names_of(parcel)) {
-      const Holds holds =
-          replace ? Holds::kLess : compare(*destination.remote, name, trust, parcel);
-      destination.has_other_entry = holds == Holds::kOtherEntry;
-      if (holds != Holds::kLess) {
-        destination.present += entries;
-      } else {
-        destination.remote->put(name, encode_parcel(parcel));
-        destination.uploaded += entries;
-      }
+    const Holds holds =
+        replace ? Holds::kLess : compare(*destination.remote, parcel.key, trust, parcel);
+    destination.has_other_entry = holds == Holds::kOtherEntry;
+    if (holds != Holds::kLess) {
+      destination.present += entries;
+    } else {
+      destination.remote->put(parcel.key, encode_parcel(parcel));
+      destination.uploaded += entries;
     }
   } catch (const remote::Failure& failure) {
     destination.down = !failure.concerns_one_entry();
@@ -93,11 +91,11 @@ void report_push(const std::vector<Destination>& destinations, std::uint64_t lef
 
 int push_cache(const Invocation& invocation) {
   const settings::Settings& settings = invocation.settings.values;
-  remote::Fleet fleet(settings, store::Folder(settings.dir, false),
-                      remote::Remote::Backoff::kIgnore);
+  remote::Fleet fleet(settings, store::Folder(settings.dir, false));
   refuse_problems(fleet.problems);
   std::vector<Destination> destinations;
-  for (remote::Remote& remote : fleet.remotes) {
+  for (const auto& each : fleet.remotes) {
+    remote::Remote& remote = *each;
     if (!remote.address().read_only) destinations.push_back({&remote});
   }
   if (destinations.empty()) {

@@ -1,7 +1,7 @@
 #include "cli/cache_folder.hpp"
 #include "cli/commands.hpp"
 #include "cli/upkeep/removal.hpp"
-#include "store/queue.hpp"
+#include "core/store/queue.hpp"
 
 namespace clkiln::cli {
 namespace {
@@ -11,8 +11,10 @@ int clear_cache(const Invocation& invocation) {
   store::Removed removed;
   if (disk.folder().writable()) {
     // The tasks go first, or one of them could bring an entry back.
-    const store::Queue queue(disk.folder());
-    for (const store::TaskId& task : queue.list()) queue.remove(task);
+    for (const store::Queue& queue :
+         {store::Queue(disk.folder()), store::Queue::of_lost_work(disk.folder())}) {
+      for (const store::TaskId& task : queue.list()) queue.remove(task);
+    }
     removed = disk.prune(0, base::Time::max());
     disk.folder().remove_litter();
   }

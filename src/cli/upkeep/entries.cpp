@@ -15,7 +15,7 @@ std::vector<store::Stored> stored_entries(const store::Disk& disk) {
   return entries;
 }
 
-Json entry_json(const store::Stored& stored, const store::Entry& entry) {
+Json entry_json(const store::Stored& stored, const opencl::Entry& entry) {
   return {{"key", base::to_hex(stored.key)},
           {"kind", name_of(entry.kind)},
           {"device", entry.device_name},

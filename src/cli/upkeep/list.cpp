@@ -8,7 +8,7 @@
 namespace clkiln::cli {
 namespace {
 
-Row entry_row(const store::Stored& stored, const store::Entry& entry) {
+Row entry_row(const store::Stored& stored, const opencl::Entry& entry) {
   const std::string kernels = entry.kernels.empty() ? base::concat("(", name_of(entry.kind), ")")
                                                     : base::join(kernel_names(entry), ", ");
   return {short_key(stored.key),
@@ -26,7 +26,7 @@ int list_entries(const Invocation& invocation) {
   std::vector<Row> rows = {{"KEY", "SIZE", "COMPILE", "LAST USED", "DEVICE", "KERNELS"}};
   std::uint64_t unreadable = 0;
   for (const store::Stored& stored : stored_entries(disk)) {
-    const auto [entry, problem, is_damaged] = disk.find_entry(stored.key);
+    const auto [entry, problem, is_damaged] = opencl::find_entry(disk, stored.key);
     if (!problem.empty()) ++unreadable;
     if (entry && as_json) json.push_back(entry_json(stored, *entry));
     if (entry && !as_json) rows.push_back(entry_row(stored, *entry));

@@ -3,9 +3,9 @@
 #include "cli/cache_folder.hpp"
 #include "cli/commands.hpp"
 #include "cli/upkeep/removal.hpp"
+#include "core/remote/prune.hpp"
+#include "core/remote/transport/address.hpp"
 #include "os/file.hpp"
-#include "remote/address.hpp"
-#include "remote/prune.hpp"
 #include "settings/values.hpp"
 
 namespace clkiln::cli {

@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "cli/json.hpp"
-#include "store/disk.hpp"
+#include "core/store/disk.hpp"
 
 namespace clkiln::cli {
 

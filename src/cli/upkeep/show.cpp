@@ -22,7 +22,7 @@ store::Stored entry_starting_with(const store::Disk& disk, const std::string& st
                                        "; give more digits"));
 }
 
-Json details_json(const store::Stored& stored, const store::Entry& entry) {
+Json details_json(const store::Stored& stored, const opencl::Entry& entry) {
   Json json = entry_json(stored, entry);
   json["compiled_here"] = entry.provenance == store::Provenance::kOwn;
   json["binary_bytes"] = entry.binary.size();
@@ -39,7 +39,7 @@ Json details_json(const store::Stored& stored, const store::Entry& entry) {
   return json;
 }
 
-std::string details_text(const store::Stored& stored, const store::Entry& entry) {
+std::string details_text(const store::Stored& stored, const opencl::Entry& entry) {
   std::string code = "a binary of " + rounded_size(entry.binary.size());
   if (!machine_code_of(entry).empty()) {
     code += " and machine code of " + rounded_size(machine_code_of(entry).size());
@@ -83,7 +83,7 @@ int show_entry(const Invocation& invocation) {
   const store::Stored stored =
       entry_starting_with(disk, base::lower(base::trim(invocation.operands.front())));
   const std::string name = "entry " + short_key(stored.key);
-  const auto [entry, problem, is_damaged] = disk.find_entry(stored.key);
+  const auto [entry, problem, is_damaged] = opencl::find_entry(disk, stored.key);
   if (is_damaged) throw base::Error(base::concat(name, ": ", problem), "run clkiln verify");
   if (!entry) throw base::Error(problem.empty() ? name + " has just been removed" : problem);
   if (invocation.has("--json")) {

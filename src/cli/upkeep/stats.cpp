@@ -6,10 +6,10 @@
 #include "cli/explain/work_ahead.hpp"
 #include "cli/json.hpp"
 #include "cli/layout.hpp"
-#include "key/bypass.hpp"
+#include "core/key/bypass.hpp"
+#include "core/store/journal.hpp"
+#include "core/store/queue.hpp"
 #include "settings/values.hpp"
-#include "store/journal.hpp"
-#include "store/queue.hpp"
 
 namespace clkiln::cli {
 namespace {

@@ -5,9 +5,11 @@
 #include "cli/cache_folder.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
-#include "store/order.hpp"
-#include "store/queue.hpp"
-#include "store/recording.hpp"
+#include "core/store/order.hpp"
+#include "core/store/queue.hpp"
+#include "opencl/build/entry.hpp"
+#include "opencl/build/recording.hpp"
+#include "opencl/drivers/pocl/launch_code.hpp"
 
 namespace clkiln::cli {
 namespace {
@@ -32,18 +34,19 @@ void read_in_full(const store::Disk& disk, const store::Stored& stored) {
   if (stored.item == store::Item::kEntry) {
     const store::EntryPtr entry = disk.read_entry(stored.key, store::Disk::Use::kNo);
     if (!entry) return;
+    opencl::with_facts(*entry);
     static_cast<void>(entry->binary.unpack());
     static_cast<void>(entry->machine_code.unpack());
     return;
   }
   const auto bytes = disk.read(stored.item, stored.key, store::Disk::Use::kNo);
   if (!bytes) return;
-  if (stored.item == store::Item::kRecording) store::decode_recording(*bytes, stored.key);
+  if (stored.item == store::Item::kRecording) opencl::decode_recording(*bytes, stored.key);
   if (stored.item == store::Item::kOrder) store::decode_order(*bytes, stored.key);
   if (stored.item == store::Item::kSupplement) {
     const store::Supplement supplement = store::decode_supplement(*bytes);
     static_cast<void>(supplement.machine_code.unpack());
-    store::unpack_launch_code(supplement.launch_code);
+    pocl::unpack_launch_code(supplement.launch_code);
   }
 }
 

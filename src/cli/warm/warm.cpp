@@ -9,15 +9,15 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
-#include "cli/wait_notice.hpp"
+#include "cli/pending_work.hpp"
 #include "cli/warm/progress.hpp"
 #include "cli/warm/warm_plan.hpp"
-#include "client/workers.hpp"
-#include "helper/supervisor.hpp"
+#include "core/service/client/batch.hpp"
+#include "core/store/event_log.hpp"
+#include "opencl/build/recording.hpp"
+#include "opencl/build/setup.hpp"
 #include "os/process.hpp"
 #include "settings/values.hpp"
-#include "store/event_log.hpp"
-#include "store/recording.hpp"
 
 namespace clkiln::cli {
 namespace {
@@ -89,13 +89,13 @@ void work_through(std::vector<WarmItem>& items, const settings::Settings& settin
   for (WarmItem& item : items) {
     if (item.make_request) open.push_back(&item);
   }
-  client::WorkerPool workers(os::program_path(), settings, jobs);
+  service::Batch workers(os::program_path(), settings, opencl::setup_for(settings), jobs);
   Progress progress(open.size());
   std::mutex output;
   base::for_each_in_parallel(open.size(), jobs, [&](std::size_t i) {
     WarmItem& item = *open[i];
     try {
-      item.reply = workers.ask(item.make_request());
+      item.reply = workers.compile(to_job(item.make_request()));
     } catch (const std::exception& error) {
       item.reply = {Status::kFailed, error.what()};
     }
@@ -112,7 +112,7 @@ bool print_tally(const std::vector<WarmItem>& items, bool as_json, base::Duratio
   std::array<std::size_t, 4> counts{};
   Json problems = Json::array();
   for (const WarmItem& item : items) {
-    const client::CompileReply& reply = item.reply;
+    const service::Reply& reply = item.reply;
     ++counts.at(static_cast<std::size_t>(std::min(reply.status, Status::kFailed)));
     if (!is_problem(item)) continue;
     problems.push_back({{"name", item.name},
@@ -147,8 +147,7 @@ int warm_cache(const Invocation& invocation) {
 
   // A pending capture yields a better entry than a worker does: it has the launch code.
   if (std::ranges::count(store.queue.list(), store::TaskKind::kCapture, &store::TaskId::kind) > 0) {
-    const WaitNotice notice;
-    helper::finish_all(settings);
+    finish_pending_work(settings);
   }
   std::vector<WarmItem> items = plan_warming(invocation, store);
   if (items.empty()) say("there are no recordings; make some with: clkiln run --record -- COMMAND");
@@ -157,14 +156,13 @@ int warm_cache(const Invocation& invocation) {
     if (is_problem(item)) tell_problem(item);
   }
   work_through(items, settings,
-               jobs.value_or(client::worker_limit(settings, suitable_jobs(items))));
+               jobs.value_or(service::worker_limit(settings, suitable_jobs(items))));
   for (const WarmItem& item : items) {
     if (!item.file_recipe || is_problem(item)) continue;
-    store::keep_recording(store, *item.file_recipe, item.name, item.reply.compile_time);
+    opencl::keep_recording(store, *item.file_recipe, item.name, item.reply.compile_time);
   }
 
-  const helper::Unfinished unfinished =
-      with_wait_notice([&] { return helper::finish_run(settings, store::run_id()); });
+  const service::Shortfall unfinished = finish_pending_work(settings, store::run_id());
   for (const std::string& problem : unfinished.problems) say(problem);
   if (unfinished.left > 0) {
     say(counted(unfinished.left, "task is", "tasks are") +

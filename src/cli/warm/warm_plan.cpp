@@ -6,11 +6,11 @@
 
 #include "base/text.hpp"
 #include "cli/layout.hpp"
-#include "engine/engine.hpp"
-#include "key/bypass.hpp"
-#include "key/limits.hpp"
+#include "core/key/bypass.hpp"
+#include "opencl/build/builder.hpp"
+#include "opencl/build/recording.hpp"
+#include "opencl/scan/limits.hpp"
 #include "os/file.hpp"
-#include "store/recording.hpp"
 
 namespace clkiln::cli {
 namespace {
@@ -31,7 +31,7 @@ bool is_chosen(cl_device_id device, const cl::Identity& identity, std::string_vi
          base::contains(base::lower(identity.platform_name), word);
 }
 
-client::CompileReply skipped_for(const key::Bypass& bypass) {
+service::Reply skipped_for(const key::Bypass& bypass) {
   return {.status = Status::kSkipped,
           .reason = base::concat(text_of(bypass.reason()).cause, ": ", bypass.what(), "; ",
                                  text_of(bypass.reason()).advice)};
@@ -39,7 +39,7 @@ client::CompileReply skipped_for(const key::Bypass& bypass) {
 
 /// Adds an item like `model` for each device. Its `make_request` leaves the device out.
 void add_items(store::Store& store, const std::vector<cl::Identity>& devices,
-               const key::Recipe& recipe, WarmItem model, std::vector<WarmItem>& items) {
+               const scan::Recipe& recipe, WarmItem model, std::vector<WarmItem>& items) {
   model.is_link = recipe.kind == key::Kind::kLink;
   model.size = recipe.text.size();
   const auto make_request = std::exchange(model.make_request, nullptr);
@@ -49,9 +49,9 @@ void add_items(store::Store& store, const std::vector<cl::Identity>& devices,
     item.most_workers = device.quirks->most_workers;
     try {
       item.reply.status = Status::kCached;
-      if (store.cache.find(key::key_of(recipe, device).digest).entry) continue;
-      item.make_request = [make_request, fingerprint = key::fingerprint_of(device)] {
-        client::CompileRequest request = make_request();
+      if (store.cache.find(scan::key_of(recipe, device).digest).entry) continue;
+      item.make_request = [make_request, fingerprint = scan::fingerprint_of(device)] {
+        opencl::CompileRequest request = make_request();
         request.device = fingerprint;
         return request;
       };
@@ -61,10 +61,10 @@ void add_items(store::Store& store, const std::vector<cl::Identity>& devices,
   }
 }
 
-store::Recording read_recording(const store::Disk& disk, const base::Digest& id) {
+opencl::Recording read_recording(const store::Disk& disk, const base::Digest& id) {
   const auto bytes = disk.read(store::Item::kRecording, id, store::Disk::Use::kYes);
   if (!bytes) throw base::Error("the recording has left the cache", "is max_size too small?");
-  return store::decode_recording(*bytes, id);
+  return opencl::decode_recording(*bytes, id);
 }
 
 std::string short_id(const base::Digest& id) {
@@ -72,16 +72,16 @@ std::string short_id(const base::Digest& id) {
   return "recording " + base::to_hex(id).substr(0, kDigits);
 }
 
-std::string name_of_recording(const store::Recording& recording, const base::Digest& id) {
+std::string name_of_recording(const opencl::Recording& recording, const base::Digest& id) {
   const std::string_view kind = recording.recipe.kind == key::Kind::kBuild ? "a program"
-                                : key::makes_executable(recording.recipe)  ? "a link"
+                                : scan::makes_executable(recording.recipe) ? "a link"
                                                                            : "an input of a link";
   return base::concat(recording.name.empty() ? kind : shortened(recording.name, kLongestItemName),
                       " (", recording.application, ", ", short_id(id), ")");
 }
 
-key::Recipe recipe_in_file(const std::string& file) {
-  std::optional<std::string> text = os::read_file(file, key::kMaxSourceSize);
+scan::Recipe recipe_in_file(const std::string& file) {
+  std::optional<std::string> text = os::read_file(file, scan::kMaxSourceSize);
   if (!text) throw base::Error(file + " does not exist");
   if (text->empty()) throw base::Error(file + " is empty");
   const bool is_spirv = text->starts_with("\x03\x02\x23\x07");
@@ -105,7 +105,7 @@ std::vector<cl::Identity> choose_devices(const std::vector<std::string>& choices
       wanted = true;
       unmatched.erase(choice);
     }
-    if (wanted && models.insert(key::fingerprint_of(identity)).second) {
+    if (wanted && models.insert(scan::fingerprint_of(identity)).second) {
       chosen.push_back(std::move(identity));
     }
   }
@@ -123,15 +123,15 @@ std::vector<WarmItem> plan_recordings(store::Store& store,
     if (stored.item != store::Item::kRecording) continue;
     const base::Digest id = stored.key;
     const auto make_request = [&disk, id] {
-      store::Recording recording = read_recording(disk, id);
-      return client::CompileRequest{client::Origin::kRecording, std::move(recording.recipe),
+      opencl::Recording recording = read_recording(disk, id);
+      return opencl::CompileRequest{opencl::Origin::kRecording, std::move(recording.recipe),
                                     std::move(recording.symlinks)};
     };
     const auto skip = [&](std::string reason) {
       items.push_back({.name = short_id(id), .reply = {Status::kSkipped, std::move(reason)}});
     };
     try {
-      const store::Recording recording = read_recording(disk, id);
+      const opencl::Recording recording = read_recording(disk, id);
       add_items(store, devices, recording.recipe,
                 {.name = name_of_recording(recording, id),
                  .make_request = make_request,
@@ -152,21 +152,21 @@ std::vector<WarmItem> plan_files(store::Store& store, const std::vector<cl::Iden
                                  const std::vector<std::optional<std::string>>& options) {
   std::vector<WarmItem> items;
   for (const std::string& file : files) {
-    key::Recipe plain = recipe_in_file(file);
+    scan::Recipe plain = recipe_in_file(file);
     for (const std::optional<std::string>& variant : options) {
       plain.options = variant;
       const std::string name =
           options.size() == 1 ? file : base::concat(file, " with \"", variant.value_or(""), "\"");
       const auto recipe =
-          std::make_shared<key::Recipe>(engine::with_build_options(plain, store.settings));
+          std::make_shared<scan::Recipe>(opencl::with_build_options(plain, store.settings));
       try {
-        key::resolve(*recipe, store.settings);
+        scan::resolve(*recipe, store.settings);
       } catch (const key::Bypass& bypass) {
         items.push_back({.name = name, .reply = skipped_for(bypass)});
         continue;
       }
       const auto make_request = [recipe] {
-        return client::CompileRequest{client::Origin::kFile, *recipe};
+        return opencl::CompileRequest{opencl::Origin::kFile, *recipe};
       };
       add_items(store, devices, *recipe,
                 {.name = name, .make_request = make_request, .file_recipe = recipe}, items);

@@ -6,13 +6,14 @@
 #include <string>
 #include <vector>
 
-#include "cl/identity.hpp"
-#include "client/protocol.hpp"
-#include "store/store.hpp"
+#include "core/service/client/protocol.hpp"
+#include "core/store/store.hpp"
+#include "opencl/build/compile_request.hpp"
+#include "opencl/cl/identity.hpp"
 
 namespace clkiln::cli {
 
-using Status = client::CompileReply::Status;
+using Status = service::Reply::Status;
 
 /// One recipe on one device.
 struct WarmItem {
@@ -20,9 +21,9 @@ struct WarmItem {
   std::string device_name;
   /// Makes the request when its turn comes, so that recordings need not all be in memory. Empty if
   /// the reply is known without a worker.
-  std::function<client::CompileRequest()> make_request;
-  client::CompileReply reply;
-  key::RecipePtr file_recipe;  ///< Null for a recording.
+  std::function<opencl::CompileRequest()> make_request;
+  service::Reply reply;
+  scan::RecipePtr file_recipe;  ///< Null for a recording.
 
   unsigned most_workers = ~0U;  ///< That suit its driver.
   bool is_link = false;

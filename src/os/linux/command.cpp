@@ -6,16 +6,27 @@
 #include <array>
 #include <csignal>
 
+#include "base/text.hpp"
+#include "os/foreground.hpp"
 #include "os/linux/calls.hpp"
 #include "os/linux/signals.hpp"
 
 namespace clkiln::os {
 namespace {
 
+std::vector<char*> pointers_to(std::vector<std::string>& strings) {
+  std::vector<char*> pointers(strings.size() + 1);
+  for (std::size_t i = 0; i < strings.size(); ++i) pointers[i] = strings[i].data();
+  return pointers;
+}
+
 /// In a session of its own, so that it cannot prompt on the terminal. Returns the error.
-int spawn_printing_to(int output, std::vector<std::string>& arguments, int& pid) {
-  std::vector<char*> words(arguments.size() + 1);
-  for (std::size_t i = 0; i < arguments.size(); ++i) words[i] = arguments[i].data();
+int spawn_printing_to(int output, std::vector<std::string>& arguments,
+                      const Environment& environment, int& pid) {
+  std::vector<std::string> variables;
+  for (const auto& [name, value] : environment) variables.push_back(base::concat(name, "=", value));
+  const Path program = find_program(
+      arguments.front(), environment.contains("PATH") ? environment.at("PATH") : "/bin:/usr/bin");
   posix_spawn_file_actions_t streams;
   posix_spawn_file_actions_init(&streams);
   posix_spawn_file_actions_adddup2(&streams, output, STDOUT_FILENO);
@@ -24,7 +35,8 @@ int spawn_printing_to(int output, std::vector<std::string>& arguments, int& pid)
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-  const int error = posix_spawnp(&pid, words[0], &streams, &attributes, words.data(), environ);
+  const int error = posix_spawn(&pid, program.c_str(), &streams, &attributes,
+                                pointers_to(arguments).data(), pointers_to(variables).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&streams);
   return error;
@@ -41,13 +53,13 @@ bool read_waiting_bytes(int input, std::string& text) {
 
 }  // namespace
 
-CommandOutput read_command(std::vector<std::string> arguments, std::size_t most,
-                           base::Duration patience) {
+CommandOutput read_command(std::vector<std::string> arguments, const Environment& environment,
+                           std::size_t most, base::Duration patience) {
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));  // If it is ignored, the status is lost.
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) fail("create", "a pipe");
   int pid = 0;
-  const int error = spawn_printing_to(ends[1], arguments, pid);
+  const int error = spawn_printing_to(ends[1], arguments, environment, pid);
   close(ends[1]);
   if (error != 0) {
     close(ends[0]);

@@ -104,8 +104,11 @@ bool is_in_container() {
 }  // namespace
 
 Path find_program(const std::string& program) {
+  return find_program(program, get_variable("PATH").value_or(""));
+}
+
+Path find_program(const std::string& program, std::string_view folders) {
   if (program.empty() || Path(program).has_parent_path()) return program;
-  const std::string folders = get_variable("PATH").value_or("");
   for (const std::string_view folder : base::split(folders, ":")) {
     Path path = Path(folder) / program;
     if (can_execute(path)) return path;
@@ -124,8 +127,7 @@ void become(const std::vector<std::string>& command) {
   _exit(error == ENOENT ? 127 : 126);
 }
 
-Finished run_in_foreground(const std::vector<std::string>& command,
-                           const std::function<void()>& once_started) {
+Finished run_in_foreground(const std::vector<std::string>& command) {
   sigset_t all;
   sigset_t mask;
   sigfillset(&all);
@@ -146,7 +148,6 @@ Finished run_in_foreground(const std::vector<std::string>& command,
   }
   let_go_of_descriptors();
   Witness witness;
-  once_started();
   const Finished finished = watch(child, all, witness);
   give_up_precedence();
   return finished;

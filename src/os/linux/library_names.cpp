@@ -1,12 +1,12 @@
 // The names by which a library may open others.
 
-#include <link.h>
-
 #include <algorithm>
 #include <cctype>
 #include <set>
 
+#include "base/text.hpp"
 #include "os/drivers.hpp"
+#include "os/file.hpp"
 
 namespace clkiln::os {
 namespace {
@@ -16,44 +16,33 @@ bool may_be_in_path(char c) {
          std::string_view("_+-./").find(c) != std::string_view::npos;
 }
 
-/// A name ends a string with ".so", or with that and a version.
+/// A name ends a string with ".so", or with that and a version, which a format may fill in.
 void add_names(std::string_view bytes, std::set<std::string>& names) {
   constexpr std::string_view kSuffix = ".so";
+  constexpr int kVersionsToTry = 32;
   for (auto at = bytes.find(kSuffix); at != std::string_view::npos;
        at = bytes.find(kSuffix, at + 1)) {
     const std::size_t end = bytes.find_first_not_of(".0123456789", at + kSuffix.size());
-    if (end == std::string_view::npos || bytes[end] != '\0') continue;
     std::size_t begin = at;
     while (begin > 0 && may_be_in_path(bytes[begin - 1])) --begin;
-    if (begin < at) names.emplace(bytes.substr(begin, end - begin));
+    if (end == std::string_view::npos || begin == at) continue;
+    const std::string_view name = bytes.substr(begin, end - begin);
+    if (bytes[end] == '\0') names.emplace(name);
+    for (int version = 0; bytes[end] == '%' && name.ends_with('.') && version < kVersionsToTry;
+         ++version)
+      names.insert(base::concat(name, std::to_string(version)));
   }
-}
-
-struct Search {
-  const Path& library;
-  std::vector<std::string_view> constants;
-};
-
-int note_constants(dl_phdr_info* info, std::size_t /*size*/, void* data) {
-  Search& search = *static_cast<Search*>(data);
-  if (search.library.native() != info->dlpi_name) return 0;
-  for (std::size_t i = 0; i < info->dlpi_phnum; ++i) {
-    const ElfW(Phdr)& segment = info->dlpi_phdr[i];
-    if (segment.p_type != PT_LOAD || (segment.p_flags & (PF_R | PF_W)) != PF_R) continue;
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the linker gives addresses as numbers.
-    search.constants.emplace_back(reinterpret_cast<const char*>(info->dlpi_addr + segment.p_vaddr),
-                                  segment.p_filesz);
-  }
-  return 1;
 }
 
 }  // namespace
 
 std::vector<std::string> library_names_in(const Path& library) {
-  Search search{library, {}};
-  ::dl_iterate_phdr(note_constants, &search);
+  constexpr std::size_t kPiece = 256 << 10;
+  constexpr std::size_t kLongestName = 4096;
+  const File file = File::open(library, File::Access::kRead);
   std::set<std::string> names;
-  for (const std::string_view bytes : search.constants) add_names(bytes, names);
+  for (std::uint64_t at = 0; file && at < file.info().size; at += kPiece)
+    add_names(file.read_at(at, kPiece + kLongestName), names);
   return {names.begin(), names.end()};
 }
 

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "os/linux/calls.hpp"
+#include "os/process.hpp"
 
 namespace clkiln::os {
 
@@ -16,7 +17,9 @@ NameWatch::~NameWatch() {
 
 bool NameWatch::add(const Path& folder, const std::set<std::string>& names) {
   constexpr std::uint32_t kChanges = IN_CREATE | IN_DELETE | IN_MOVE | IN_ONLYDIR;
-  if (native_ < 0) native_ = above_streams(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
+  // The driver may need the last descriptor.
+  if (native_ < 0 && !open_files_are_scarce())
+    native_ = above_streams(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
   const int watch = native_ < 0 ? -1 : inotify_add_watch(native_, folder.c_str(), kChanges);
   if (watch >= 0) names_[watch].insert(names.begin(), names.end());
   return watch >= 0;

@@ -70,6 +70,21 @@ std::string OwnMemory::read(std::uintptr_t address, std::size_t size) const {
   return count == std::ssize(bytes) ? bytes : "";
 }
 
+std::string inherited_conditions() {
+  std::string text = read_if_readable("/proc/self/cgroup");
+  for (const auto resource : {RLIMIT_AS, RLIMIT_CPU, RLIMIT_DATA, RLIMIT_FSIZE, RLIMIT_NPROC}) {
+    rlimit limit{};
+    getrlimit(resource, &limit);
+    text += " " + std::to_string(limit.rlim_cur);
+  }
+  // The call that gives the mask also sets it, which would affect the other threads.
+  const std::string status = read_if_readable("/proc/self/status");
+  for (const std::string_view line : base::split(status, "\n")) {
+    if (line.starts_with("Umask:")) text += line;
+  }
+  return text + " " + std::to_string(std::max(getpriority(PRIO_PROCESS, 0), 0));
+}
+
 void forbid_core_dumps() {
   const rlimit none{};
   setrlimit(RLIMIT_CORE, &none);

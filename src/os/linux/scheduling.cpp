@@ -14,9 +14,6 @@
 namespace clkiln::os {
 namespace {
 
-/// A 0 or a 1 for each core, from the first.
-constexpr const char* kJobCoresVariable = "CLKILN_JOB_CORES";
-
 cpu_set_t cores_of(int process) {
   cpu_set_t cores;
   if (sched_getaffinity(process, sizeof cores, &cores) != 0) CPU_ZERO(&cores);
@@ -35,11 +32,7 @@ std::uint64_t time_quota_of(const ControlGroup& group) {
   return period == 0 ? 0 : (quota + period - 1) / period;
 }
 
-}  // namespace
-
-unsigned core_count() {
-  const cpu_set_t allowed = cores_of(0);
-  const long count = CPU_COUNT(&allowed);
+unsigned within_time_quotas(long count) {
   std::uint64_t cores = count > 0 ? count : std::max(1L, sysconf(_SC_NPROCESSORS_ONLN));
   for (const ControlGroup& group : control_groups("cpu")) {
     if (const std::uint64_t quota = time_quota_of(group)) cores = std::min(cores, quota);
@@ -47,24 +40,52 @@ unsigned core_count() {
   return cores;
 }
 
-void mark_cores_of_job() {
-  const cpu_set_t cores = cores_of(0);
+std::string marks_of(const cpu_set_t& cores) {
   std::string marks;
   for (int core = 0; core < CPU_SETSIZE; ++core) marks += CPU_ISSET(core, &cores) ? '1' : '0';
-  set_variable(kJobCoresVariable, marks.substr(0, marks.rfind('1') + 1));
+  return marks.substr(0, marks.rfind('1') + 1);
 }
 
-cpu_set_t cores_of_job() {
-  cpu_set_t cores = cores_of(getpid());
-  if (const auto marks = get_variable(kJobCoresVariable)) {
-    for (std::size_t core = 0; core < marks->size(); ++core) {
-      if ((*marks)[core] == '1') CPU_SET(core, &cores);
-    }
-  } else if (CPU_COUNT(&cores) == 1) {
-    const cpu_set_t parents = cores_of(getppid());
-    CPU_OR(&cores, &cores, &parents);
+cpu_set_t cores_in(std::string_view marks) {
+  cpu_set_t cores{};
+  for (std::size_t core = 0; core < marks.size(); ++core) {
+    if (marks[core] == '1') CPU_SET(core, &cores);
   }
   return cores;
+}
+
+/// With no mark, those of the main thread; or, if that is pinned to one, those of the parent too.
+cpu_set_t cores_of_job() {
+  cpu_set_t cores = cores_of(getpid());
+  const auto marks = get_variable(kJobCoresVariable);
+  if (!marks && CPU_COUNT(&cores) != 1) return cores;
+  const cpu_set_t more = marks ? cores_in(*marks) : cores_of(getppid());
+  CPU_OR(&cores, &cores, &more);
+  return cores;
+}
+
+}  // namespace
+
+unsigned core_count() {
+  const cpu_set_t allowed = cores_of(0);
+  return within_time_quotas(CPU_COUNT(&allowed));
+}
+
+unsigned core_count(std::string_view marks) {
+  return within_time_quotas(std::ranges::count(marks, '1'));
+}
+
+void mark_cores_of_job() {
+  set_variable(kJobCoresVariable, marks_of(cores_of(0)));
+}
+
+std::string marks_of_job_cores() {
+  return marks_of(cores_of_job());
+}
+
+cpu_set_t cores_for(const Environment& environment) {
+  const auto marks = environment.find(kJobCoresVariable);
+  return marks == environment.end() ? cores_of_job() : cores_in(marks->second);
 }
 
 CLKILN_BEFORE_EXEC void give_up_precedence() {

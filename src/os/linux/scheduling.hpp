@@ -4,11 +4,12 @@
 
 #include <sched.h>
 
+#include "os/host.hpp"
+
 namespace clkiln::os {
 
-/// Those that `mark_cores_of_job` saw. With no mark, those of the main thread; or, if that is
-/// pinned to one, those of the parent process too. Empty if the system does not tell.
-cpu_set_t cores_of_job();
+/// Those of a new process with these variables. Empty if the system does not tell.
+cpu_set_t cores_for(const Environment& environment);
 
 /// Gives up a real-time class and a raised priority, for processor and disk. Makes only system
 /// calls.

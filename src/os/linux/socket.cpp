@@ -1,7 +1,6 @@
 #include "os/socket.hpp"
 
 #include <fcntl.h>
-#include <netdb.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -43,12 +42,6 @@ int with_name(Call call, const Socket& socket, std::string_view name) {
               offsetof(sockaddr_un, sun_path) + 1 + size);
 }
 
-sockaddr_storage address_in(std::string_view bytes) {
-  sockaddr_storage address{};
-  bytes.copy(reinterpret_cast<char*>(&address), sizeof address);
-  return address;
-}
-
 bool may_try_again() {
   return errno == EAGAIN || errno == EINTR;
 }
@@ -69,10 +62,9 @@ Socket::~Socket() {
 
 Socket Socket::listen(std::string_view name) {
   Socket made = new_local_socket();
-  if (with_name(::bind, made, name) != 0 || ::listen(made.native_, SOMAXCONN) != 0) {
-    fail("listen on", "a local socket");
-  }
-  return made;
+  if (with_name(::bind, made, name) == 0 && ::listen(made.native_, SOMAXCONN) == 0) return made;
+  if (errno == EADDRINUSE) return {};
+  fail("listen on", "a local socket");
 }
 
 Socket Socket::connect(std::string_view name) {
@@ -97,25 +89,6 @@ Socket Socket::inherited() {
   return Socket(kInheritedSocket);
 }
 
-Socket Socket::for_address(std::string_view address) {
-  return own_socket(
-      socket(address_in(address).ss_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-}
-
-void Socket::begin_to_connect(std::string_view address) const {
-  const sockaddr_storage to = address_in(address);
-  if (::connect(native_, reinterpret_cast<const sockaddr*>(&to), address.size()) != 0 &&
-      errno != EINPROGRESS) {
-    fail("connect to", "the server");
-  }
-}
-
-bool Socket::is_connected_and_silent(base::Duration patience) const {
-  if (!await(POLLOUT, patience)) return false;
-  pollfd watched{static_cast<int>(native_), POLLIN | POLLOUT, 0};
-  return poll(&watched, 1, 0) == 1 && watched.revents == POLLOUT;
-}
-
 Socket Socket::accept(base::Duration patience) const {
   if (!await(POLLIN, patience)) return {};
   Socket accepted(accept4(native_, nullptr, nullptr, SOCK_CLOEXEC));
@@ -123,12 +96,11 @@ Socket Socket::accept(base::Duration patience) const {
   return accepted;
 }
 
-std::optional<int> Socket::peer() const {
+bool Socket::peer_is_this_user() const {
   ucred credentials{};
   socklen_t size = sizeof credentials;
-  if (getsockopt(native_, SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0) return {};
-  if (credentials.uid != geteuid() || credentials.pid <= 0) return {};
-  return credentials.pid;
+  return getsockopt(native_, SOL_SOCKET, SO_PEERCRED, &credentials, &size) == 0 &&
+         credentials.uid == geteuid() && credentials.pid > 0;
 }
 
 std::size_t Socket::send(std::string_view bytes, base::Duration patience) const {
@@ -147,6 +119,10 @@ std::size_t Socket::receive(std::string& bytes, std::size_t most, base::Duration
   bytes.resize(before + std::max<ssize_t>(received, 0));
   if (received <= 0 && !may_try_again()) fail("read from", "the connection");
   return bytes.size() - before;
+}
+
+bool Socket::is_readable(base::Duration patience) const {
+  return await(POLLIN, patience);
 }
 
 void Socket::hang_up() const noexcept {
@@ -180,17 +156,6 @@ bool Socket::await(int event, base::Duration patience) const {
   if (ready < 0) fail("wait for", "the connection");
   if (!is_ours()) fail("use", "the connection", EBADF);
   return ready > 0;
-}
-
-std::vector<std::string> addresses_of(const std::string& host, int port) {
-  const addrinfo wanted{.ai_socktype = SOCK_STREAM};
-  addrinfo* first = nullptr;
-  if (getaddrinfo(host.c_str(), std::to_string(port).c_str(), &wanted, &first) != 0) return {};
-  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(first, &freeaddrinfo);
-  std::vector<std::string> addresses;
-  for (const addrinfo* each = first; each != nullptr; each = each->ai_next)
-    addresses.emplace_back(reinterpret_cast<const char*>(each->ai_addr), each->ai_addrlen);
-  return addresses;
 }
 
 void make_room_for_connections() {

@@ -40,7 +40,10 @@ constexpr std::size_t kStackSize = 64 << 10;
 struct Start {
   explicit Start(const Launch& launch)
       : strings(launch.arguments),
-        socket(launch.socket != nullptr ? static_cast<int>(launch.socket->native()) : -1) {
+        socket(launch.socket != nullptr ? static_cast<int>(launch.socket->native()) : -1),
+        cores(cores_for(launch.environment)),
+        folder(launch.folder.string()),
+        folder_name(folder.c_str()) {
     for (const auto& [name, value] : launch.environment)
       strings.push_back(base::concat(name, "=", value));
     for (std::size_t i = 0; i < strings.size(); ++i) {
@@ -63,7 +66,9 @@ struct Start {
   char* final_stack = nullptr;
   int socket;
   long descriptor_limit = limit_of_descriptors();
-  cpu_set_t cores = cores_of_job();
+  cpu_set_t cores;
+  std::string folder;
+  const char* folder_name;
   bool dies_with_parent = false;
   int progress = -1;  ///< The end of a pipe whose closing tells the caller that the exec is over.
   int error = 0;
@@ -74,6 +79,7 @@ CLKILN_BEFORE_EXEC int become_program(void* argument) {
   syscall(SYS_setsid);
   if (start->dies_with_parent) syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
   give_up_precedence();
+  syscall(SYS_chdir, start->folder_name);
   syscall(SYS_sched_setaffinity, 0, sizeof start->cores, &start->cores);
 
   if (start->socket >= 0) {

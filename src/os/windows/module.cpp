@@ -242,7 +242,7 @@ std::vector<NearbyDll> dlls_near(const Path& driver) {
     return std::ranges::any_of(listed,
                                [&](const Path& each) { return is_same_path(each, folder); });
   };
-  const auto add = [&](NearbyDll::Place place, const Path& folder) {
+  const auto add = [&](NearbyDll::Folder place, const Path& folder) {
     if (is_listed(folder)) return;
     listed.push_back(folder);
     std::vector<std::string> names = list_folder(folder);
@@ -251,13 +251,13 @@ std::vector<NearbyDll> dlls_near(const Path& driver) {
     for (const std::string& name : names) dlls.push_back({place, folder / name});
   };
   if (!is_same_path(driver.parent_path(), system_folder())) {
-    add(NearbyDll::Place::kOwnFolder, driver.parent_path());
+    add(NearbyDll::Folder::kOwnFolder, driver.parent_path());
   }
-  for (const Path& folder : first_dll_folders()) add(NearbyDll::Place::kSearched, folder);
+  for (const Path& folder : first_dll_folders()) add(NearbyDll::Folder::kSearched, folder);
   std::vector<Path> loaded = loaded_modules();
   std::ranges::sort(loaded);
   for (const Path& path : loaded) {
-    if (!is_listed(path.parent_path())) dlls.push_back({NearbyDll::Place::kLoaded, path});
+    if (!is_listed(path.parent_path())) dlls.push_back({NearbyDll::Folder::kLoaded, path});
   }
   return dlls;
 }

@@ -1,5 +1,5 @@
-// The helper is not ported. What src/client would start it and speak to it with is refused, though
-// nothing gets this far: client::find_helper finds none.
+// The helper is not ported. What the service's client would start it and speak to it with is
+// refused, though nothing gets this far: service::find_helper finds none.
 #include "os/module.hpp"
 #include "os/placeholder.hpp"
 #include "os/process.hpp"
@@ -44,11 +44,15 @@ Socket Socket::connect(std::string_view /*name*/) {
   refuse_helper();
 }
 
-std::pair<Socket, Socket> Socket::connected_pair() {
+std::string inherited_conditions() {
   refuse_helper();
 }
 
-std::optional<int> Socket::peer() const {
+std::string marks_of_job_cores() {
+  refuse_helper();
+}
+
+bool Socket::peer_is_this_user() const {
   refuse_helper();
 }
 

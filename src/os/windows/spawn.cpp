@@ -151,14 +151,12 @@ Path find_program(const std::string& program) {
   return {};
 }
 
-Finished run_in_foreground(const std::vector<std::string>& command,
-                           const std::function<void()>& once_started) {
+Finished run_in_foreground(const std::vector<std::string>& command) {
   const Path program = find_program(command.front());
   try {
     if (program.empty()) fail("run", command.front(), ERROR_FILE_NOT_FOUND);
     SetConsoleCtrlHandler(outlast_interruption, TRUE);
     const Started started = start_program(program, command, nullptr);
-    once_started();
     const Exit exit = wait_for_exit(started.process.get(), INFINITE).value_or(Exit{.code = 1});
     return {exit, static_cast<DWORD>(exit.code) == STATUS_CONTROL_C_EXIT};
   } catch (const base::Error& error) {
@@ -168,7 +166,7 @@ Finished run_in_foreground(const std::vector<std::string>& command,
 }
 
 void become(const std::vector<std::string>& command) {
-  exit_as(run_in_foreground(command, [] {}).exit);
+  exit_as(run_in_foreground(command).exit);
 }
 
 void allow_interruption(const Exit& /*exit*/) {

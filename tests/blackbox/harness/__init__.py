@@ -1,4 +1,4 @@
-"""What the black-box tests stand on; docs/testing.md is the manual. It does not need pytest."""
+"""What the black-box tests stand on; docs/dev/testing.md is the manual. It does not need pytest."""
 
 from .drivers import (
     POSE_AS_AMD,

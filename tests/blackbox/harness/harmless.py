@@ -1,6 +1,6 @@
 """What drivers touch that need not be in a key, by reason. The patterns are a shell's.
 
-Variables that users commonly set are in src/cl/quirks.cpp instead, where `doctor` knows them too.
+Variables that users commonly set are in src/opencl/drivers/quirks.cpp, where `doctor` knows them.
 """
 
 _ANY_DRIVER = {

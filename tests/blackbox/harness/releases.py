@@ -60,7 +60,7 @@ def build_all(machine: Sandbox, probe: Path = PROBE, **how: object) -> Run:
 
 
 def reports(machine: Sandbox) -> dict[str, object]:
-    """Without what depends on where and when they are made, and sentences, which may be reworded."""
+    """Without what depends on where and when they are made, and sentences, which may change."""
 
     def steady(value: object) -> object:
         if isinstance(value, dict):

@@ -1,5 +1,5 @@
 // Bundles, and the parcels that they and remotes hold.
-#include "remote/bundle.hpp"
+#include "core/remote/bundle.hpp"
 
 #include "base/path.hpp"
 #include "fuzz/target.hpp"

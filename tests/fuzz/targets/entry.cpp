@@ -1,13 +1,13 @@
-#include "store/entry.hpp"
+#include "opencl/build/entry.hpp"
 
-#include "cl/folder_binary.hpp"
 #include "fuzz/target.hpp"
+#include "opencl/drivers/pocl/folder_binary.hpp"
 
 namespace clkiln::fuzz {
 namespace {
 
 store::Entry decode_and_unpack(std::string_view bytes) {
-  store::Entry entry = store::decode_entry(bytes, {});
+  store::Entry entry = to_store(opencl::with_facts(store::decode_entry(bytes, {})));
   for (const base::Packed* part : {&entry.binary, &entry.machine_code}) {
     require(part->size() <= store::kMaxEntrySize, "no part unpacks past the limit");
     require(part->unpack().size() == part->size(), "a part is as large as it says");
@@ -29,7 +29,7 @@ const bool kEntryAdded = add_target("entry", [](std::string_view input) {
   check_sealed_format(input, decode_and_unpack, store::encode_entry);
   check_sealed_format(body_with_facts(input), decode_and_unpack, store::encode_entry);
   check_sealed_format(input, store::decode_supplement, store::encode_supplement);
-  if (const auto binary = cl::FolderBinary::open(input))
+  if (const auto binary = pocl::FolderBinary::open(input))
     require(binary->bytes() == input, "a driver's binary is written as it was read");
 });
 

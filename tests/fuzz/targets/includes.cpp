@@ -1,5 +1,5 @@
 // The input is a source and, after each form feed, the text of one more header.
-#include "key/includes.hpp"
+#include "opencl/scan/includes.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,9 +7,9 @@
 
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "core/key/bypass.hpp"
 #include "fuzz/target.hpp"
-#include "key/bypass.hpp"
-#include "key/directives.hpp"
+#include "opencl/scan/directives.hpp"
 #include "os/file.hpp"
 
 namespace clkiln::fuzz {
@@ -31,15 +31,15 @@ class Visit {
 };
 
 /// A macro can spell any path, so such a scan may look outside its folder. It only reads there.
-bool stays_in_its_folder(const key::Includes& includes) {
-  return std::ranges::none_of(includes.lookups, [](const key::Lookup& lookup) {
+bool stays_in_its_folder(const scan::Includes& includes) {
+  return std::ranges::none_of(includes.lookups, [](const scan::Lookup& lookup) {
     return lookup.path.starts_with('/') || base::contains(lookup.path, "..");
   });
 }
 
 void check_later_directive_is_found(std::string_view text) {
   const std::string longer = base::concat(text, "\n\n*/\n#include \"last.h\"\n");
-  require(std::ranges::count(key::SourceText(longer).names(), "last.h") > 0,
+  require(std::ranges::count(scan::SourceText(longer).names(), "last.h") > 0,
           "no text hides the directives after it");
 }
 
@@ -49,18 +49,18 @@ void check_scan(const std::vector<std::string_view>& texts) {
   for (std::size_t i = 0; i < kHeaderPaths.size(); ++i) {
     os::write_file(scratch_folder() / kHeaderPaths.at(i), i + 1 < texts.size() ? texts[i + 1] : "");
   }
-  key::Recipe recipe{.text = std::string(texts[0]),
-                     .options = "-I sub -DD=sub -DS(x)=#x -DX(x)=S(x)"};
-  recipe.includes = key::scan_includes(recipe, true);
+  scan::Recipe recipe{.text = std::string(texts[0]),
+                      .options = "-I sub -DD=sub -DS(x)=#x -DX(x)=S(x)"};
+  recipe.includes = scan::scan_includes(recipe, true);
   if (!stays_in_its_folder(recipe.includes)) return;
-  require(key::includes_unchanged(recipe), "the same files scan the same");
+  require(scan::includes_unchanged(recipe), "the same files scan the same");
 
-  const std::vector<key::Lookup>& lookups = recipe.includes.lookups;
+  const std::vector<scan::Lookup>& lookups = recipe.includes.lookups;
   const auto last = std::find_if(lookups.rbegin(), lookups.rend(),
-                                 [](const key::Lookup& lookup) { return lookup.digest; });
+                                 [](const scan::Lookup& lookup) { return lookup.digest; });
   if (last == lookups.rend()) return;
   os::write_file(scratch_folder() / last->path, last->content + " ");
-  require(!key::includes_unchanged(recipe), "an edited header is noticed");
+  require(!scan::includes_unchanged(recipe), "an edited header is noticed");
 }
 
 const bool kIncludesAdded = add_target("includes", [](std::string_view input) {

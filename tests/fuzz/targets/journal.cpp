@@ -1,4 +1,4 @@
-#include "store/journal.hpp"
+#include "core/store/journal.hpp"
 
 #include "fuzz/target.hpp"
 

@@ -1,7 +1,8 @@
-#include "store/recording.hpp"
+#include "opencl/build/recording.hpp"
 
 #include "base/packed.hpp"
 #include "fuzz/target.hpp"
+#include "opencl/scan/key.hpp"
 
 namespace clkiln::fuzz {
 namespace {
@@ -13,7 +14,7 @@ base::Digest id_of_content(std::string_view content) {
     reader.text();
     reader.text();
     reader.number();
-    return key::fingerprint_of(key::read_recipe(reader));
+    return scan::fingerprint_of(scan::read_recipe(reader));
   } catch (const base::FormatError&) {
     return {};
   }
@@ -21,11 +22,11 @@ base::Digest id_of_content(std::string_view content) {
 
 const bool kRecordingAdded = add_target("recording", [](std::string_view input) {
   const base::Digest id = id_of_content(input);
-  const auto decode = [&](std::string_view bytes) { return store::decode_recording(bytes, id); };
-  check_sealed_format(input, decode, store::encode_recording);
+  const auto decode = [&](std::string_view bytes) { return opencl::decode_recording(bytes, id); };
+  check_sealed_format(input, decode, opencl::encode_recording);
   base::Writer body;
   base::Packed(input).write(body);
-  check_sealed_format(body.bytes(), decode, store::encode_recording);
+  check_sealed_format(body.bytes(), decode, opencl::encode_recording);
 });
 
 }  // namespace

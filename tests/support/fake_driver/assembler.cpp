@@ -4,6 +4,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <regex>
 
 #include "support/fake_driver/steering.hpp"
 
@@ -34,7 +35,9 @@ void keep_in_driver_cache(const std::string& input, const std::string& output) {
 
 }  // namespace
 
-bool assemble(const Code& code, const std::string& options, const std::string& device) {
+bool assemble(const Code& code, const std::string& all_options, const std::string& device) {
+  // Macros are the business of the front end.
+  const std::string options = std::regex_replace(all_options, std::regex(R"( ?-D\S+)"), "");
   const bool is_executable = code.type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
   if (setting("ASSEMBLES") != "1" || !is_executable || code.assembled_with) return true;
   if (!pass_stage("ASSEMBLE", code.text)) return false;

@@ -11,7 +11,7 @@
 namespace fake {
 
 // Returns false if the build is to fail.
-bool assemble(const Code& code, const std::string& options, const std::string& device);
+bool assemble(const Code& code, const std::string& all_options, const std::string& device);
 
 // These two know both forms of code.
 std::string export_code(const Code& code, const std::string& device);

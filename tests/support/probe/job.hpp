@@ -6,7 +6,7 @@
 
 namespace probe {
 
-// What one "build" or "link" step does. docs/testing.md describes each field.
+// What one "build" or "link" step does. docs/dev/testing.md describes each field.
 struct Job {
   std::vector<std::string> files;
   bool link = false;

@@ -1,5 +1,5 @@
 // An OpenCL application that knows nothing of clkiln. Its arguments are steps, "name" or
-// "name=value", which it takes in order; docs/testing.md lists them.
+// "name=value", which it takes in order; docs/dev/testing.md lists them.
 
 #include <unistd.h>
 #ifdef _WIN32

@@ -8,7 +8,7 @@
 
 #include <cstdlib>
 
-#include "layer/shim/stack.hpp"
+#include "opencl/layer/shim/stack.hpp"
 #include "support/text.hpp"
 
 namespace clkiln::shim {

@@ -1,11 +1,11 @@
 // Keys and settings, with the paths of Windows.
 #include <gmock/gmock.h>
 
-#include "key/bypass.hpp"
-#include "key/includes.hpp"
-#include "key/options.hpp"
+#include "core/key/bypass.hpp"
+#include "opencl/build/answers.hpp"
+#include "opencl/scan/includes.hpp"
+#include "opencl/scan/options.hpp"
 #include "settings/file.hpp"
-#include "store/answers.hpp"
 #include "unit/scratch.hpp"
 
 namespace clkiln::key {
@@ -64,10 +64,11 @@ TEST_F(ScanOnWindows, OpensNoDevice) {
 }
 
 TEST(LogsOnWindows, NameTheApplicationsOwnFolder) {
-  store::Entry entry;
+  opencl::Entry entry;
   entry.options = {CL_SUCCESS, std::string(R"(-I C:\one)") + '\0'};
   entry.log = {CL_SUCCESS, R"(C:\one\a.h:1: C:\one/b.h:2:)"};
-  EXPECT_EQ(store::log_for(entry, {.options = R"(-I D:\two)"}).bytes,
+  generalize_answers(entry, R"(-I C:\one)", "");
+  EXPECT_EQ(opencl::log_for(entry, {.options = R"(-I D:\two)"}).bytes,
             R"(D:\two\a.h:1: D:\two/b.h:2:)");
 }
 

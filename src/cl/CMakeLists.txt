@@ -1,1 +1,0 @@
-clkiln_part(cl USES clkiln_os clkiln_dep_opencl)

@@ -1,0 +1,176 @@
+#include "core/engine/engine.hpp"
+
+#include <algorithm>
+
+#include "core/key/bypass.hpp"
+#include "core/service/client/tasks.hpp"
+
+namespace clkiln::engine {
+namespace {
+
+std::vector<Target*> missing_in(Build& build) {
+  std::vector<Target*> targets = build.targets();
+  std::erase_if(targets, [](const Target* target) { return target->found.entry != nullptr; });
+  return targets;
+}
+
+base::Digest key_of_candidate(const Target& target, unsigned number) {
+  return number == 0 ? target.key.digest : key::candidate_key(target.key.fields, number).digest;
+}
+
+/// Returns whether it is the target's entry.
+bool consider(Build& build, Target& target, unsigned number, store::Found found) {
+  if (found.entry && !build.accepts(target, *found.entry)) {
+    target.rejected[number] = std::move(found.entry);
+  } else if (found.entry || !target.found.miss.is_explained()) {
+    target.found = std::move(found);
+  }
+  return target.found.entry != nullptr;
+}
+
+}  // namespace
+
+void Engine::run(Build& build) {
+  const base::Stopwatch watch;
+  const Build::Steps steps = build.steps();
+  Leases leases;
+
+  find_locally(store_.cache, build);
+  if (steps.looks_ahead) {
+    for (Target* target : build.targets()) target->place = lookahead_.note(*target);
+  }
+  if (!missing_in(build).empty() && steps.leases_and_fetches) {
+    take_leases(build, leases);
+    find_locally(store_.cache, build);  // Whoever held a lease may have stored the entry.
+    fetch(build, settings().lease_timeout - watch.elapsed(), leases);
+    compile_ahead(build, leases);
+  }
+  if (!missing_in(build).empty()) build.compile_some();
+
+  std::optional<std::string> refusal;
+  if (missing_in(build).empty()) {
+    leases.clear();
+    if (steps.loads) refusal = build.load();
+    if (!refusal) return;
+  }
+  // Until the source has compiled, a refusal may have been the caller's fault.
+  if (build.compile() && refusal) drop_refused(build, *refusal);
+  build.capture();
+}
+
+Engine::Engine(const settings::LoadedSettings& settings, std::size_t memory_size)
+    : store_(settings.values, memory_size) {
+  for (const std::string& problem : settings.problems) store::log_line(settings.values, problem);
+  if (settings.values.mode != settings::Mode::kOff && store_.folder.problem())
+    store::log_line(settings.values, store_.folder.problem()->what());
+}
+
+void find_locally(store::LocalCache& cache, Build& build) {
+  for (Target* target : missing_in(build)) {
+    for (unsigned number = 0; number < target->candidates; ++number) {
+      if (consider(build, *target, number, cache.find(key_of_candidate(*target, number)))) break;
+    }
+    if (!target->found.entry && cache.gave_up(target->key.digest))
+      throw key::Bypass(key::Reason::kRefusedBinary, target->device_name);
+  }
+}
+
+// Waits, up to `lease_timeout` in all, for any process here that compiles a missing key. Also while
+// a capture is pending: the driver cache that served its owner may be gone.
+void Engine::take_leases(Build& build, Leases& leases) const {
+  if (!store_.cache.writable() || os::open_files_are_scarce()) return;
+  const base::Stopwatch waited;
+  for (const Target* target : missing_in(build)) {
+    leases.emplace_back(std::in_place_type<os::FileLock>,
+                        store_.folder.lock_path(base::to_hex(target->key.digest)),
+                        settings().lease_timeout - waited.elapsed());
+  }
+}
+
+// Under the local lease, so that one process asks for all of this host's. Candidates are asked for
+// in turn, up to the first that no remote has, and the fleet's lease is that one's.
+void Engine::fetch(Build& build, base::Duration patience, Leases& leases) {
+  const base::Stopwatch waited;
+  for (Target* target : missing_in(build)) {
+    for (unsigned number = 0; number < target->candidates; ++number) {
+      service::Fetched fetched = remotes_.fetch(
+          {key_of_candidate(*target, number),
+           target->is_captured_later ? service::LeaseUse::kNone : service::LeaseUse::kTake,
+           patience - waited.elapsed(), target->may_gain_supplement, target->place});
+      leases.emplace_back(std::move(fetched.lease));
+      const bool is_there = fetched.found.entry != nullptr;
+      if (consider(build, *target, number, std::move(fetched.found)))
+        store_.cache.put(target->found.entry);
+      if (target->found.entry || !is_there) break;
+    }
+  }
+}
+
+void Engine::compile_ahead(Build& build, const Leases& leases) {
+  for (const auto& lease : leases) {
+    // The wait was in vain: guesses get no core on this machine.
+    const auto* lock = std::get_if<os::FileLock>(&lease);
+    if (lock != nullptr && lock->state() == os::FileLock::State::kBusy) lookahead_.stop();
+  }
+  for (const Target* target : missing_in(build)) {
+    if (target->place) lookahead_.compile_ahead(*target, [&] { return build.device_of(*target); });
+  }
+}
+
+void Engine::drop_refused(Build& build, const std::string& refusal) {
+  for (Target* target : build.targets()) {
+    const store::Entry& entry = *target->found.entry;
+    store_.log.record_error("the driver refused the entry with " + refusal, entry.key.digest);
+    store_.cache.refuse(entry.key.digest, entry.created);
+    target->found = {.miss = {store::MissReason::kRefused, refusal}};
+  }
+}
+
+void Engine::record(const Target& target, store::Event event) {
+  const store::Found& found = target.found;
+  event.device_name = target.device_name;
+  if (target.compiled) {
+    if (target.place) lookahead_.note_compile(*target.place, target.compile_time);
+    event.outcome = store::Outcome::kMiss;
+    event.key = target.key;
+    event.compile_time = target.compile_time;
+    event.reason = id_of(found.miss.reason);
+    event.detail = found.miss.detail;
+  } else {
+    event.outcome = store::Outcome::kHit;
+    event.key = {found.entry->key.digest};
+    event.tier = found.tier;
+    event.compile_time = found.entry->compile_time;
+  }
+  store_.log.record(std::move(event));
+}
+
+bool store_entry(store::Store& store, Target& target, store::Entry entry) {
+  unsigned number = 0;
+  while (number < target.candidates && target.rejected.contains(number)) ++number;
+  if (number == target.candidates) {
+    const auto created = [](const auto& candidate) { return candidate.second->created; };
+    number = std::ranges::min_element(target.rejected, {}, created)->first;
+  }
+  entry.key = number == 0 ? target.key : key::candidate_key(target.key.fields, number);
+  target.found.entry = std::make_shared<const store::Entry>(std::move(entry));
+  if (!store.cache.put(target.found.entry)) return false;
+  service::queue_upload(store, *target.found.entry);
+  return true;
+}
+
+bool add_to_entry(store::Store& store, const store::Entry& entry,
+                  const std::function<bool(store::Supplement&)>& change) {
+  const store::EntryPtr changed = store.cache.supplement(entry, [&](store::Supplement& supplement) {
+    supplement.provenance = is_untrusted(entry) || is_untrusted(supplement)
+                                ? store::Provenance::kUntrusted
+                                : store::Provenance::kOwn;
+    supplement.add_source(entry.signature);
+    supplement.add_source(std::exchange(supplement.signature, {}));
+    return change(supplement);
+  });
+  if (changed) service::queue_upload(store, *changed);
+  return changed != nullptr;
+}
+
+}  // namespace clkiln::engine

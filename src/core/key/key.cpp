@@ -1,0 +1,85 @@
+#include "core/key/key.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/path.hpp"
+#include "base/text.hpp"
+
+namespace clkiln::key {
+
+std::string_view name_of(Kind kind) {
+  constexpr std::array<std::string_view, 3> kNames = {"build", "compile", "link"};
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
+std::string shown(std::string_view text) {
+  constexpr std::size_t kLongest = 4096;
+  return text.size() <= kLongest ? std::string(text)
+                                 : base::concat(text.substr(0, kLongest), "...");
+}
+
+Field text_field(std::string name, std::string_view value, std::string label) {
+  return {std::move(name), std::move(label), base::digest_of(value), shown(value)};
+}
+
+Field content_field(std::string name, std::string_view content) {
+  return {std::move(name), "", base::digest_of(content), std::to_string(content.size()) + " bytes"};
+}
+
+base::Digest digest_of(const std::vector<Field>& fields, std::uint64_t version) {
+  base::Writer all;
+  all.number(version);
+  for (const Field& field : fields) {
+    // "includes" covers the headers, without the number of paths that lead to each.
+    if (field.name != "header") all.text(field.name).digest(field.digest);
+  }
+  return base::digest_of(all.bytes());
+}
+
+base::Digest recipe_fingerprint(const std::vector<Field>& fields) {
+  return digest_of({std::ranges::find(fields, "kind", &Field::name), fields.end()},
+                   kRecordingIdVersion);
+}
+
+Key candidate_key(std::vector<Field> fields, unsigned number) {
+  if (number > 0) fields.push_back(text_field("candidate", std::to_string(number)));
+  return {digest_of(fields), std::move(fields)};
+}
+
+bool is_outdated(const Key& key) {
+  return digest_of(key.fields) != key.digest;
+}
+
+std::vector<Field> without_private_text(std::vector<Field> fields) {
+  constexpr auto kPrivate =
+      std::to_array<std::string_view>({"variable", "namespace", "options", "working folder"});
+  for (Field& field : fields) {
+    if (field.name.ends_with("header")) field.label = base::file_name_of(field.label);
+    if (!field.text.empty() && std::ranges::count(kPrivate, field.name) > 0) {
+      field.text = "(not shared)";
+    }
+  }
+  return fields;
+}
+
+void write_fields(base::Writer& writer, const std::vector<Field>& fields) {
+  writer.number(fields.size());
+  for (const Field& field : fields) {
+    writer.text(field.name).text(field.label).digest(field.digest).text(field.text);
+  }
+}
+
+std::vector<Field> read_fields(base::Reader& reader) {
+  std::vector<Field> fields;
+  for (std::size_t left = reader.count(); left > 0; --left) {
+    Field& field = fields.emplace_back();
+    field.name = reader.text();
+    field.label = reader.text();
+    field.digest = reader.digest();
+    field.text = reader.text();
+  }
+  return fields;
+}
+
+}  // namespace clkiln::key

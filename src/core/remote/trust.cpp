@@ -1,0 +1,163 @@
+#include "core/remote/trust.hpp"
+
+#include <algorithm>
+
+#include "base/bytes.hpp"
+#include "base/text.hpp"
+#include "os/file.hpp"
+#include "os/system.hpp"
+#include "os/text.hpp"
+#include "settings/advice.hpp"
+
+namespace clkiln::remote {
+namespace {
+
+std::string read_key_file(const base::Path& path) {
+  constexpr std::size_t kMaxKeyFileSize = 4 << 20;
+
+  const os::File file = os::File::open(path, os::File::Access::kRead);
+  if (!file) throw base::Error("there is no such file", "clkiln keygen makes keys");
+  std::string text = os::decode_text_file(file.read_all(kMaxKeyFileSize));
+  if (file.info().anyone_writes) {
+    throw base::Error("anybody can change it",
+                      std::string(os::kSystemName == "Linux" ? "run chmod o-w on it"
+                                                             : settings::kHowToMakePrivate));
+  }
+  return text;
+}
+
+/// The entry as the host that compiled it sent it. A signature is passed on only if every later
+/// host comes to the same bytes.
+std::string as_first_sent(store::Entry entry) {
+  entry.provenance = store::Provenance::kOwn;
+  entry.signature.clear();
+  entry.key.fields = key::without_private_text(std::move(entry.key.fields));
+  return store::encode_entry(entry);
+}
+
+store::Provenance provenance_of(const Parcel& parcel) {
+  return parcel.is_trusted ? store::Provenance::kTrusted : store::Provenance::kUntrusted;
+}
+
+}  // namespace
+
+Trust::Trust(const settings::Settings& settings) : takes_unsigned_(settings.trust_remote) {
+  const auto note = [&](std::string_view setting, const base::Path& path,
+                        const base::Error& error) {
+    problems_.push_back(error.about(base::concat(setting, ": ", path, ": ")));
+  };
+  try {
+    if (!settings.trusted_keys.empty()) {
+      PublicKeys parsed = parse_public_keys(read_key_file(settings.trusted_keys));
+      if (parsed.keys.empty() && parsed.problems.empty()) {
+        parsed.problems.emplace_back("it holds no key", "add the line of a .pub file");
+      }
+      for (const auto& problem : parsed.problems)
+        note("trusted_keys", settings.trusted_keys, problem);
+      trusted_ = std::move(parsed.keys);
+    }
+  } catch (const base::Error& error) {
+    note("trusted_keys", settings.trusted_keys, error);
+  }
+  try {
+    if (!settings.signing_key.empty()) {
+      signing_key_ = SigningKey::parse(read_key_file(settings.signing_key));
+      trusted_.push_back(signing_key_->public_key());
+    }
+  } catch (const base::Error& error) {
+    note("signing_key", settings.signing_key, error);
+  }
+}
+
+Parcel Trust::open(std::string_view bytes, std::optional<base::Digest> key,
+                   Parcel::Kind kind) const {
+  Parcel parcel;
+  try {
+    parcel = decode_parcel(bytes);
+  } catch (const base::FormatError& error) {
+    throw Rejection(store::MissReason::kAltered, error.what());
+  }
+  if (key && (parcel.key != *key || parcel.kind != kind)) {
+    throw Rejection(store::MissReason::kRenamed,
+                    "it was made for the key " + base::to_hex(parcel.key));
+  }
+  if (parcel.signature.empty()) {
+    if (takes_unsigned_) return parcel;
+    throw Rejection(store::MissReason::kUnsigned,
+                    "it is not signed; give its writer a signing_key");
+  }
+  if (!is_valid_signature(parcel.signature, parcel.signed_message())) {
+    throw Rejection(store::MissReason::kAltered, "it was changed after it was signed");
+  }
+  std::string stranger;
+  const auto check = [&](std::string_view relation, const PublicKey& signer) {
+    if (stranger.empty() && std::ranges::count(trusted_, signer) == 0)
+      stranger = base::concat(relation, base::to_hex(signer), ", which is not in trusted_keys");
+  };
+  check("it is signed by ", signer_of(parcel.signature));
+  // Its signer vouches only for what it added.
+  if (parcel.kind == Parcel::Kind::kSupplement && stranger.empty()) {
+    for (const PublicKey& source : unpack_supplement(parcel).sources)
+      check("it holds code that was signed by ", source);
+  }
+  parcel.is_trusted = stranger.empty();
+  if (!parcel.is_trusted && !takes_unsigned_)
+    throw Rejection(store::MissReason::kStranger, stranger);
+  return parcel;
+}
+
+void Trust::sign(Parcel& parcel) const {
+  if (signing_key_) parcel.signature = signing_key_->sign(parcel.signed_message());
+}
+
+bool Trust::may_send(const Parcel& parcel) const {
+  return !parcel.signature.empty() || takes_unsigned_ || !signs();
+}
+
+Parcel Trust::pack(const store::Entry& entry) const {
+  Parcel parcel{Parcel::Kind::kEntry, entry.key.digest, as_first_sent(entry)};
+  if (entry.provenance == store::Provenance::kOwn) {
+    sign(parcel);
+  } else if (!entry.signature.empty() &&
+             is_valid_signature(entry.signature, parcel.signed_message())) {
+    parcel.signature = entry.signature;
+  }
+  return parcel;
+}
+
+Parcel Trust::pack(const store::Supplement& supplement) const {
+  store::Supplement first = supplement;
+  first.provenance = store::Provenance::kOwn;
+  first.signature.clear();
+  Parcel parcel{Parcel::Kind::kSupplement, store::supplement_id(first.key, first.entry_created),
+                store::encode_supplement(first), supplement.signature};
+  if (supplement.provenance == store::Provenance::kOwn) sign(parcel);
+  return parcel;
+}
+
+store::Supplement unpack_supplement(const Parcel& parcel) {
+  try {
+    store::Supplement supplement = store::decode_supplement(parcel.content);
+    if (store::supplement_id(supplement.key, supplement.entry_created) != parcel.key)
+      throw base::FormatError("it is the supplement of another entry");
+    supplement.provenance = provenance_of(parcel);
+    supplement.signature = parcel.signature;
+    return supplement;
+  } catch (const base::FormatError& error) {
+    throw Rejection(store::MissReason::kAltered, error.what());
+  }
+}
+
+store::Entry unpack_entry(const Parcel& parcel) {
+  try {
+    store::Entry entry = store::decode_entry(parcel.content, parcel.key);
+    if (entry.binary.empty()) throw base::FormatError("it holds no binary");
+    entry.provenance = provenance_of(parcel);
+    entry.signature = parcel.signature;
+    return entry;
+  } catch (const base::FormatError& error) {
+    throw Rejection(store::MissReason::kAltered, error.what());
+  }
+}
+
+}  // namespace clkiln::remote

@@ -1,0 +1,1 @@
+clkiln_part(service USES clkiln_remote)

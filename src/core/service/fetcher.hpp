@@ -1,0 +1,33 @@
+// Answering the fetches of one process, and keeping the fleet's leases for it.
+#pragma once
+
+#include <functional>
+
+#include "core/service/caller.hpp"
+#include "core/service/fetch_ahead.hpp"
+
+namespace clkiln::service {
+
+/// Thread-safe. It reads the key files anew for each process.
+class Fetcher {
+ public:
+  Fetcher(CallerPtr caller, const os::ProcessId& process);
+
+  /// `await_upload` has the entry uploaded, and calls its argument every second until that is done.
+  void answer(const FetchRequest& request, const os::Socket& client,
+              const std::function<void(const std::function<void()>&)>& await_upload);
+
+  /// Whether its process may well ask again, over the connections that are open.
+  [[nodiscard]] bool is_wanted() const;
+
+ private:
+  bool await_build(Fetch& fetch, const os::Socket& client) const;
+
+  CallerPtr caller_;
+  os::ProcessId process_;
+  remote::Fleet fleet_;
+  std::atomic<base::Stopwatch> since_request_;
+  FetchAhead ahead_;
+};
+
+}  // namespace clkiln::service

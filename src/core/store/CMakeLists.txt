@@ -1,0 +1,1 @@
+clkiln_part(store ALSO ../key USES clkiln_settings)

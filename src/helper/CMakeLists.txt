@@ -1,1 +1,0 @@
-clkiln_part(helper USES clkiln_engine clkiln_remote)

@@ -1,1 +1,0 @@
-clkiln_part(key USES clkiln_cl clkiln_settings)

@@ -1,0 +1,1 @@
+clkiln_part(opencl_build ALSO ../drivers/pocl ../drivers/nvidia USES clkiln_scan clkiln_engine)

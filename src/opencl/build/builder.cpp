@@ -1,0 +1,218 @@
+#include "opencl/build/builder.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/text.hpp"
+#include "opencl/build/pass_through.hpp"
+#include "opencl/build/program_name.hpp"
+#include "opencl/build/recording.hpp"
+#include "opencl/build/setup.hpp"
+#include "opencl/drivers/nvidia/machine_code_task.hpp"
+
+namespace clkiln::opencl {
+
+namespace {
+
+/// One request on its way through the engine.
+class ProgramBuild final : public engine::Build {
+ public:
+  ProgramBuild(const cl::Dispatch& cl, store::Store& store, const BuildRequest& request,
+               Targets targets)
+      : cl_(cl), store_(store), request_(request), end_{std::move(targets)} {}
+
+  [[nodiscard]] Steps steps() const override { return request_.policy.steps; }
+
+  std::vector<engine::Target*> targets() override {
+    std::vector<engine::Target*> all;
+    for (Target& target : end_.targets) all.push_back(&target);
+    return all;
+  }
+
+  // A build that has workers of its own keeps the cores busy already.
+  std::optional<service::Device> device_of(const engine::Target& wanted) override {
+    if (request_.policy.workers != nullptr) return std::nullopt;
+    const Target& target =
+        *std::ranges::find_if(end_.targets, [&](const Target& each) { return &each == &wanted; });
+    cl_device_id id = target.devices.front();
+    cl_device_type type = 0;
+    cl_ulong memory = 0;
+    cl_.clGetDeviceInfo(id, CL_DEVICE_TYPE, sizeof type, &type, nullptr);
+    if ((type & CL_DEVICE_TYPE_CPU) == 0)
+      cl_.clGetDeviceInfo(id, CL_DEVICE_GLOBAL_MEM_SIZE, sizeof memory, &memory, nullptr);
+    return service::Device{setup_for(store_.settings), scan::fingerprint_of(*target.identity),
+                           memory};
+  }
+
+  void compile_some() override {
+    if (request_.policy.workers != nullptr) {
+      compile_in_workers(store_, request_, end_.targets);
+      engine::find_locally(store_.cache, *this);
+    }
+    compile_apart(cl_, store_, request_, end_.targets);
+  }
+
+  std::optional<std::string> load() override {
+    end_.built = opencl::load(cl_, store_, request_, end_.targets, end_.entries);
+    return end_.built.status == CL_SUCCESS ? std::nullopt
+                                           : std::optional(cl::status_name(end_.built.status));
+  }
+
+  bool compile() override {
+    end_.built = {};
+    end_.entries.clear();
+    compiled_ = compile_all(cl_, store_, request_, end_.targets);
+    return compiled_.built.status == CL_SUCCESS;
+  }
+
+  void capture() override {
+    opencl::capture(cl_, store_, request_, compiled_, end_.targets);
+    end_.built = std::move(compiled_.built);
+  }
+
+  PathEnd take_end() { return std::move(end_); }
+
+ private:
+  const cl::Dispatch& cl_;
+  store::Store& store_;
+  const BuildRequest& request_;
+  PathEnd end_;
+  Compiled compiled_;
+};
+
+}  // namespace
+
+PathEnd Builder::run(const BuildRequest& request, Targets targets) {
+  ProgramBuild build(cl_, store_, request, std::move(targets));
+  engine_.run(build);
+  return build.take_end();
+}
+
+scan::Recipe with_build_options(scan::Recipe recipe, const settings::Settings& settings) {
+  if (settings.build_options.empty()) return recipe;
+  const std::string own = recipe.options.value_or("");
+  recipe.options = base::concat(own, own.empty() ? "" : " ", settings.build_options);
+  return recipe;
+}
+
+Builder::Builder(const cl::Dispatch& cl, const settings::LoadedSettings& settings,
+                 std::size_t memory_size)
+    : cl_(cl), engine_(settings, memory_size), identities_(cl) {}
+
+BuildResult Builder::build(BuildRequest request) {
+  const PassThrough pass_through(cl_, request.devices.front());
+  const std::string& extra = settings().build_options;
+  if (extra.empty() || request.recipe.kind == key::Kind::kLink)
+    return build_once(std::move(request));
+
+  BuildRequest with_extra = request;
+  with_extra.recipe = with_build_options(request.recipe, settings());
+  BuildResult result = build_once(std::move(with_extra));
+  if (result.built.status == CL_SUCCESS) return result;
+  // A bad setting never fails a build.
+  result = build_once(std::move(request));
+  if (result.built.status == CL_SUCCESS) {
+    store_.log.record_error(base::concat("build_options: the build fails with \"", extra,
+                                         "\", so it was made without them"));
+  }
+  return result;
+}
+
+BuildResult Builder::build_once(BuildRequest request) {
+  const base::Stopwatch watch;
+  std::optional<key::Bypass> bypass;
+  std::optional<PathEnd> end;
+  bool dumped = false;
+  try {
+    if (settings().mode != settings::Mode::kOff) {
+      for (cl_device_id device : request.devices) {
+        scan::add_driver(request.recipe, *identities_.of(device));
+      }
+      request.policy.steps.looks_ahead = true;
+      scan::resolve(request.recipe, settings());
+      Targets targets = make_targets(identities_, request);
+      dump(cl_, store_, request, targets);
+      dumped = true;
+      end = run(request, std::move(targets));
+    }
+  } catch (const key::Bypass& cause) {
+    bypass = cause;
+  } catch (const std::exception& error) {
+    store_.log.record_error(error.what());
+    bypass.emplace(key::Reason::kInternalError, error.what());
+  }
+  if (end) return record(std::move(request), *std::move(end), watch.elapsed());
+
+  if (!dumped) dump(cl_, store_, request, {});
+  Compiled compiled = compile_all(cl_, store_, request, {});
+  if (bypass) {
+    record_bypass(request.recipe, request.devices[0], compiled.built, *bypass, watch.elapsed());
+  }
+  return {.built = std::move(compiled.built),
+          .recipe = std::make_shared<const scan::Recipe>(std::move(request.recipe))};
+}
+
+BuildResult Builder::record(BuildRequest request, PathEnd end, base::Duration elapsed) {
+  BuildResult result{store::Outcome::kHit, store::Tier::kNone, std::move(end.built),
+                     std::move(end.entries),
+                     std::make_shared<const scan::Recipe>(std::move(request.recipe))};
+  const scan::Recipe& recipe = *result.recipe;
+  result.has_key = std::ranges::none_of(end.targets, [](const Target& target) {
+    return target.found.miss.reason == store::MissReason::kHeaderChanged;
+  });
+  result.is_untrusted = result.entries.empty()
+                            ? request.has_untrusted_input
+                            : std::ranges::any_of(result.entries, [](const auto& entry) {
+                                return is_untrusted(*entry);
+                              });
+
+  for (Target& target : end.targets) {
+    const store::Found& found = target.found;
+    if (!target.error.empty())
+      store_.log.record_error("the capture failed: " + target.error, target.key.digest,
+                              store::ErrorKind::kNotCaptured);
+    store::Event event{.kind = recipe.kind, .kernels = target.kernels, .elapsed = elapsed};
+    if (event.kernels.empty()) event.program = name_of_program(recipe);
+    if (target.compiled) {
+      result.outcome = store::Outcome::kMiss;
+    } else {
+      result.tier = std::max(result.tier, found.tier);
+      if (found.tier != store::Tier::kMemory && target.loaded)
+        nvidia::queue_machine_code(store_, *target.identity, *target.loaded, recipe.options,
+                                   nvidia::Age::kOld);
+    }
+    if (result.built.status == CL_SUCCESS && result.has_key && &target == &end.targets.front())
+      keep_recording(store_, recipe, event.kernels,
+                     target.compiled ? target.compile_time : found.entry->compile_time);
+    engine_.record(target, std::move(event));
+  }
+  if (result.outcome == store::Outcome::kMiss) result.tier = store::Tier::kNone;
+  return result;
+}
+
+void Builder::record_bypass(const scan::Recipe& recipe, cl_device_id device, const cl::Built& built,
+                            const key::Bypass& bypass, base::Duration elapsed) const {
+  if (settings().mode == settings::Mode::kOff) return;
+  store::Event event{.outcome = store::Outcome::kBypass,
+                     .kind = recipe.kind,
+                     .device_name = cl::ask(cl_.clGetDeviceInfo, device, CL_DEVICE_NAME).text(),
+                     .elapsed = elapsed,
+                     .compile_time = elapsed,
+                     .reason = std::string(text_of(bypass.reason()).id),
+                     .detail = bypass.what(),
+                     .program = name_of_program(recipe)};
+  // Otherwise the name from its source will do.
+  store::log_failure(settings(), "naming the kernels: ", [&] {
+    if (built.status == CL_SUCCESS && built.program && scan::makes_executable(recipe) &&
+        cl_.clCreateKernelsInProgram != nullptr) {
+      Entry facts;
+      facts.kernels = cl::describe_kernels(cl_, built.program.get(), cl::quirks_of(cl_, device));
+      event.kernels = base::join(kernel_names(facts), ";");
+    }
+  });
+  store_.log.record(std::move(event));
+}
+
+}  // namespace clkiln::opencl

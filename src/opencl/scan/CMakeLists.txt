@@ -1,0 +1,1 @@
+clkiln_part(scan USES clkiln_cl clkiln_store)

@@ -1,0 +1,64 @@
+// The files that a program's includes could lead to, each read once.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "opencl/scan/header.hpp"
+#include "os/file.hpp"
+
+namespace clkiln::scan {
+
+/// Throws Bypass if `value` is past `limit`.
+void check_limit(std::size_t value, std::size_t limit, std::string_view what);
+
+struct Location {
+  enum class Kind { kBesideIncluder, kWorkingFolder, kIncludeFolder, kSystemFolder };
+
+  Kind kind = Kind::kIncludeFolder;
+  base::Path path;
+  /// For the key, where the order does not say which place this is: it names a system folder, or
+  /// says that this is another reading of the place before.
+  std::string_view mark;
+};
+
+/// Its methods throw Bypass and os::Error.
+class Headers {
+ public:
+  Headers(const std::vector<std::string>& folders, bool system_folders);
+  Headers(const Headers&) = delete;
+  Headers& operator=(const Headers&) = delete;
+  ~Headers() { keep_for_next_scan(files_); }
+
+  /// Drivers differ on where they look and in what order, so this is beside the includer, if that
+  /// is a file, in the working folder and in each -I folder. A system folder is listed only if it
+  /// has the name, so that most recipes are the same for every driver.
+  std::vector<Location> locations(std::string_view name, const std::optional<base::Path>& beside);
+  /// Null if no file is there.
+  const Header* at(const base::Path& path);
+  /// Through a symlink a file has other neighbours, so it is followed once in each folder.
+  os::FileInfo::Id id_of(const base::Path& folder);
+
+  /// All that `at` has given since the start, or since `start_again`.
+  [[nodiscard]] const std::set<const Header*>& found() const { return found_; }
+  /// No file is read a second time.
+  void start_again() { found_.clear(); }
+
+ private:
+  const Header* read(const base::Path& path);
+
+  std::vector<std::vector<base::Path>> folders_;  // Each in all its decodings.
+  bool system_folders_;
+  std::unordered_map<std::string, std::vector<Location>> system_locations_;  // By name.
+  std::unordered_map<std::string, const Header*> paths_;
+  std::unordered_map<std::string, os::FileInfo::Id> folder_ids_;
+  HeaderFiles files_;
+  std::set<const Header*> found_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace clkiln::scan

@@ -1,0 +1,220 @@
+#include "opencl/scan/includes.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "core/key/bypass.hpp"
+#include "opencl/scan/limits.hpp"
+#include "opencl/scan/options.hpp"
+#include "opencl/scan/pasting.hpp"
+#include "opencl/scan/walk.hpp"
+#include "os/paths.hpp"
+
+namespace clkiln::scan {
+namespace {
+
+/// Writes down which file each name of each text finds in each place, and each file's content.
+class Trace {
+ public:
+  /// With no `reached`, it takes every name that a text holds.
+  Trace(const OwnTexts& texts, Headers& headers, const Reached* reached, bool keep_content)
+      : headers_(headers), reached_(reached), keep_content_(keep_content) {
+    if (reached_ != nullptr) trace_.text("reached");
+    for (const SourceText& text : texts.all) {
+      add(text, std::nullopt, 0);
+      // An embedded header may be included from nowhere.
+      if (&text != &texts.all.front() && !text.names().empty()) is_plain_ = false;
+    }
+  }
+
+  /// Follows the names while every text is plain, and gives whether they all were. If so a walk
+  /// would reach just the names that are written, whatever the macros are.
+  bool follow_while_plain() {
+    for (; is_plain_ && !waiting_.empty(); waiting_.pop_front()) follow(waiting_.front());
+    return is_plain_;
+  }
+
+  Includes finish() {
+    for (; !waiting_.empty(); waiting_.pop_front()) follow(waiting_.front());
+    includes_.digest = base::digest_of(trace_.bytes());
+    return std::move(includes_);
+  }
+
+  /// Of all the texts that it came to, read literally.
+  [[nodiscard]] const Findings& findings() const { return findings_; }
+  [[nodiscard]] bool found_files() const { return !files_.empty(); }
+
+ private:
+  using Names = std::vector<std::string>;
+
+  struct Includer {
+    const Names* names;
+    std::optional<base::Path> folder;  ///< Nothing for text that is not a file.
+    std::size_t depth;
+  };
+
+  struct File {
+    std::size_t number = 0;
+    std::set<os::FileInfo::Id> followed_in;
+  };
+
+  [[nodiscard]] const Names& names_of(const SourceText& text) const {
+    if (reached_ == nullptr) return text.names();
+    const auto found = reached_->names.find(&text);
+    return found == reached_->names.end() ? no_names_ : found->second;
+  }
+
+  void add(const SourceText& text, std::optional<base::Path> folder, std::size_t depth) {
+    findings_.add(text.findings());
+    is_plain_ = is_plain_ && text.is_plain();
+    const Names& names = names_of(text);
+    // Where the content alone does not say which names a text has, their number and order do.
+    if (reached_ != nullptr) trace_.number(names.size());
+    if (names.empty()) return;
+    check_limit(depth, kMaxIncludeDepth, "levels of includes");
+    waiting_.push_back({&names, std::move(folder), depth});
+  }
+
+  void follow(const Includer& includer) {
+    std::set<std::string_view> seen;
+    for (const std::string& name : *includer.names) {
+      if (!seen.insert(name).second) continue;
+      for (const Location& location : headers_.locations(name, includer.folder)) {
+        check_limit(++lookups_, kMaxLookups, "places to look for headers");
+        if (!location.mark.empty()) trace_.text(location.mark);
+        const std::size_t number = look_up(location.path, includer.depth + 1);
+        trace_.number(number);
+      }
+    }
+  }
+
+  /// The number of the file at `path`; 0 if there is none.
+  std::size_t look_up(const base::Path& path, std::size_t depth) {
+    const auto [known, is_new] = numbers_.try_emplace(path.string(), 0);
+    if (!is_new) return known->second;
+    Lookup& lookup = includes_.lookups.emplace_back(Lookup{path.string()});
+    const Header* header = headers_.at(path);
+    if (header == nullptr) return 0;
+    lookup.digest = header->digest;
+    if (keep_content_) {
+      check_limit(size_ += header->content.size(), kMaxIncludedSize, "bytes of headers");
+      lookup.content = header->content;
+    }
+    File& file = files_[header];
+    const bool is_first = file.number == 0;
+    if (is_first) {
+      file.number = files_.size();
+      trace_.digest(header->digest);
+    }
+    const base::Path folder = base::Path(path).remove_filename();
+    const bool is_due = names_of(header->text).empty()
+                            ? is_first
+                            : file.followed_in.insert(headers_.id_of(folder)).second;
+    if (is_due) add(header->text, folder, depth);
+    return known->second = file.number;
+  }
+
+  Headers& headers_;
+  const Reached* reached_;
+  bool keep_content_;
+  bool is_plain_ = true;
+  const Names no_names_;
+  std::deque<Includer> waiting_;
+  std::unordered_map<std::string, std::size_t> numbers_;
+  std::map<const Header*, File> files_;
+  std::size_t lookups_ = 0;
+  std::size_t size_ = 0;
+  Findings findings_;
+  base::Writer trace_;
+  Includes includes_;
+};
+
+void check_sizes(const Recipe& recipe) {
+  check_limit(recipe.options ? recipe.options->size() : 0, kMaxOptionsSize, "bytes of options");
+  std::size_t source_size = recipe.text.size();
+  for (const EmbeddedHeader& header : recipe.headers) source_size += header.text.size();
+  check_limit(source_size, kMaxSourceSize, "bytes of source");
+}
+
+Includes scan(const Recipe& recipe, bool literally, bool keep_content) try {
+  check_sizes(recipe);
+  const Options options = parse_options(recipe.options.value_or(""));
+  Headers headers(options.include_folders, recipe.sees_system_headers);
+  const OwnTexts texts(recipe);
+  std::optional<Trace> trace(std::in_place, texts, headers, nullptr, keep_content);
+  std::optional<Reached> reached;
+  if (!literally && !trace->follow_while_plain()) {
+    // It may have come to a file that the walk does not, behind a #pragma once.
+    trace.reset();
+    headers.start_again();
+    reached = walk(recipe, texts, headers);
+  }
+  Pasted pasted = find_pasted(recipe, texts, headers);
+  if (pasted.pops_macros) reached.reset();
+  const std::size_t walked_files = headers.found().size();
+  if (!trace) trace.emplace(texts, headers, reached ? &*reached : nullptr, keep_content);
+  Includes includes = trace->finish();
+  if (headers.found().size() != walked_files) pasted = find_pasted(recipe, texts, headers);
+  Findings findings = reached ? reached->findings : trace->findings();
+  findings.add(pasted.findings);
+  if (!findings.unnamed_file.empty())
+    throw key::Bypass(key::Reason::kComputedInclude, findings.unnamed_file);
+
+  includes.paths_matter = options.debug_info || (findings.uses_paths && trace->found_files());
+  includes.time_macro = findings.time_macro;
+  return includes;
+} catch (const os::Error& error) {
+  throw key::Bypass(key::Reason::kUnreadableInclude, error.what());
+}
+
+}  // namespace
+
+Includes scan_includes(const Recipe& recipe, bool keep_content) {
+  return scan(recipe, false, keep_content);
+}
+
+bool same_includes(const Includes& one, const Includes& other) {
+  // With no lookups, the digest is not in the key.
+  return one.digest == other.digest && one.paths_matter == other.paths_matter &&
+         one.lookups.empty() == other.lookups.empty();
+}
+
+bool options_look_for_files(const std::string& options) {
+  Recipe options_alone;
+  options_alone.options = options;
+  const Includes includes = scan(options_alone, true, false);
+  if (!includes.time_macro.empty()) throw key::Bypass(key::Reason::kTimeMacro, includes.time_macro);
+  return !includes.lookups.empty();
+}
+
+bool includes_unchanged(const Recipe& recipe) {
+  if (recipe.includes.lookups.empty()) return true;
+  try {
+    return same_includes(scan_includes(recipe, false), recipe.includes);
+  } catch (const key::Bypass&) {
+    return false;
+  }
+}
+
+IncludeWatch::IncludeWatch(const Recipe& recipe) : recipe_(recipe) {
+  std::vector<base::Path> paths;
+  paths.reserve(recipe.includes.lookups.size());
+  for (const Lookup& lookup : recipe.includes.lookups)
+    paths.push_back(os::joined(recipe.working_folder, lookup.path));
+  try {
+    paths_.emplace(paths);
+  } catch (const os::Error&) {  // NOLINT(bugprone-empty-catch): the scan could, so it has changed.
+  }
+}
+
+// The scan comes first: what it finds was there all along if nothing has been touched by its end.
+bool IncludeWatch::all_is_as_keyed() try {
+  return paths_ && includes_unchanged(recipe_) && !paths_->saw_change();
+} catch (const os::Error&) {
+  return false;
+}
+
+}  // namespace clkiln::scan

@@ -1,0 +1,59 @@
+// The first phases of a C preprocessor, as far as the include scan needs them.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace clkiln::scan {
+
+inline bool is_identifier_char(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
+}
+
+inline bool is_line_end(char c) {
+  return c == '\n' || c == '\r';
+}
+
+inline bool is_blank(char c) {
+  return c == ' ' || c == '\t' || c == '\f' || c == '\v';
+}
+
+/// Whether the character is part of a name for some compilers, and for others is not.
+inline bool is_doubtful_char(char c) {
+  return c == '$' || c == '\\' || static_cast<unsigned char>(c) >= 0x7f ||
+         (c < ' ' && !is_blank(c) && !is_line_end(c));
+}
+
+inline bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+/// The identifier characters that `text` starts with.
+inline std::string_view first_word(std::string_view text) {
+  return {text.begin(), std::ranges::find_if_not(text, is_identifier_char)};
+}
+
+/// `text` from its first character that is no blank and in no block comment.
+std::string_view past_blanks(std::string_view text);
+
+/// Just past the quote that closes the literal at `from`; `npos` if none does on that line.
+std::size_t end_of_literal(std::string_view text, std::size_t from);
+
+std::string replace_trigraphs(std::string_view text);
+
+struct Spliced {
+  std::string text;
+  /// For each join: its position in `text`, and how many bytes have been taken out up to there.
+  std::vector<std::pair<std::size_t, std::size_t>> joins;
+
+  [[nodiscard]] std::size_t position_in_original(std::size_t position) const;
+};
+
+/// Joins the lines that end in a backslash, which white space may follow. Nothing if none does.
+std::optional<Spliced> splice_lines(std::string_view text);
+
+}  // namespace clkiln::scan

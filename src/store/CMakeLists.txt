@@ -1,1 +1,0 @@
-clkiln_part(store USES clkiln_key)
