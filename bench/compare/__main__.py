@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 
-from . import chart, host, report
+from . import host, report
 from .rig import Rig, Tools
 from .schedule import Plan, measure_all
 from .table import COLUMNS, ROWS, USUAL_ROWS, Results
@@ -41,28 +41,12 @@ def output_file(text: str) -> Path:
     return path
 
 
-def marked_page(text: str) -> Path:
-    path = output_file(text)
-    if not path.exists() or "<!-- begin " not in path.read_text():
-        raise argparse.ArgumentTypeError(f"{text!r} is no page with a mark <!-- begin DRIVER -->")
-    return path
-
-
 def installation(text: str) -> Path:
     if not (Path(text) / "bin/clkiln").is_file():
         raise argparse.ArgumentTypeError(f"{text!r} has no bin/clkiln")
     if not any(Path(text).glob("lib*/cmake/clkiln/clkilnTargets-release.cmake")):
         raise argparse.ArgumentTypeError(f"{text!r} was not built with CMAKE_BUILD_TYPE=Release")
     return Path(text).resolve()
-
-
-def earlier_results(text: str) -> list[Results]:
-    try:
-        return [Results.from_json(data) for data in json.loads(Path(text).read_text())["drivers"]]
-    except OSError as error:
-        raise argparse.ArgumentTypeError(str(error)) from error
-    except (ValueError, KeyError, TypeError) as error:
-        raise argparse.ArgumentTypeError(f"{text!r} was not written by --json") from error
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -100,24 +84,12 @@ def parse_arguments() -> argparse.Namespace:
         metavar="PREFIX",
         help="where an earlier release is installed, for the column release",
     )
-    add(
-        "--load",
-        action="append",
-        type=earlier_results,
-        default=[],
-        metavar="FILE",
-        help="start from an earlier run's JSON, and measure only a --driver that is given",
-    )
     add("--json", type=output_file, metavar="FILE", help="write all figures as JSON")
-    add("--chart", type=output_file, metavar="FILE", help="draw the GEMM row as SVG")
-    add("--page", type=marked_page, metavar="FILE", help="renew the tables in this Markdown page")
     arguments = parser.parse_args()
     if not arguments.release:
         arguments.columns = [name for name in arguments.columns if not COLUMNS[name].release]
     if not any(name in ROWS[row].columns for row in arguments.rows for name in arguments.columns):
         parser.error("none of these rows has any of these columns")
-    if arguments.chart and not arguments.load and "gemm" not in arguments.rows:
-        parser.error("the chart needs the row gemm")
     has_kernels = arguments.darktable and (arguments.darktable / "programs.conf").is_file()
     if not has_kernels and any("darktable" in row for row in arguments.rows):
         parser.error("darktable's rows need --darktable, a folder that holds programs.conf")
@@ -146,21 +118,13 @@ def measure(arguments: argparse.Namespace, drivers: list[str]) -> list[Results]:
 
 def main() -> None:
     arguments = parse_arguments()
-    loaded = [results for run in arguments.load for results in run]
-    drivers = arguments.driver or ([] if loaded else ["/etc/OpenCL/vendors/pocl.icd"])
-    measured = measure(arguments, drivers)
-    renewed = {report.name_of(results) for results in measured}
-    all_results = [old for old in loaded if report.name_of(old) not in renewed] + measured
+    all_results = measure(arguments, arguments.driver or ["/etc/OpenCL/vendors/pocl.icd"])
 
     print("\n".join(map(report.section, all_results)), end="")
     if arguments.json:
         data = list(map(asdict, all_results))
         arguments.json.write_text(json.dumps({"version": JSON_VERSION, "drivers": data}) + "\n")
-    if arguments.chart:
-        arguments.chart.write_text(chart.draw(all_results))
-    if arguments.page:
-        arguments.page.write_text(report.with_sections(arguments.page.read_text(), all_results))
-    if failed := [f"{row} on {report.name_of(r)}" for r in measured for row in r.left_out]:
+    if failed := [f"{row} on {report.name_of(r)}" for r in all_results for row in r.left_out]:
         raise host.RunError(f"could not measure {', '.join(failed)}")
 
 

@@ -65,13 +65,3 @@ def section(results: Results) -> str:
         *(f"Not measured: {ROWS[row].title} ({why})." for row, why in results.left_out.items()),
     ]
     return "\n\n".join(parts) + "\n"
-
-
-def with_sections(page: str, all_results: list[Results]) -> str:
-    """`page` with each driver's section between the marks that bear the driver's name."""
-    for results in all_results:
-        begin, end = (f"<!-- {mark} {name_of(results)} -->" for mark in ("begin", "end"))
-        if found := re.search(f"{re.escape(begin)}.*?{re.escape(end)}", page, re.DOTALL):
-            figures = section(results)
-            page = page.replace(found[0], f"{begin}\n{figures}{end}")
-    return page

@@ -2,7 +2,7 @@
 
 import statistics
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -123,15 +123,3 @@ class Results:
     def get(self, row: str, column: str, quantity: str = "ms") -> Figure:
         """Raises KeyError for what was not measured."""
         return self.figures[row][column][quantity]
-
-    @staticmethod
-    def from_json(data: dict[str, Any]) -> "Results":
-        figures = {
-            row: {
-                column: {name: Figure(**figure) for name, figure in cell.items()}
-                for column, cell in cells.items()
-            }
-            for row, cells in data["figures"].items()
-        }
-        facts = {name: data[name] for name in ("platform", "device", "version", "host", "load")}
-        return Results(**facts, figures=figures, left_out=data["left_out"])

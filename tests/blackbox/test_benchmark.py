@@ -63,16 +63,12 @@ def test_a_row_that_fails_fails_the_run_and_the_other_figures_are_kept(box):
     ("argument", "message"),
     [
         ("--json=missing/out.json", "cannot write"),
-        ("--chart=chart.svg", "needs the row gemm"),
-        ("--page=kernel.cl", "no page with a mark"),
-        ("--load=other.json", "not written by --json"),
         ("--rows=first-darktable", "need --darktable"),
         ("--release=.", "has no bin/clkiln"),
         ("--columns=floor", "none of these rows"),
     ],
 )
 def test_a_mistaken_argument_is_refused_before_anything_is_measured(box, argument, message):
-    box.write("other.json", "{}")
     run = bench(box, FAKE, "--rows=idle", "--repeats=1", argument, status=2)
     assert message in run.stderr
     assert run.stdout == ""
