@@ -29,10 +29,6 @@ Writer& Writer::digest(const Digest& value) {
 }
 
 Writer& Writer::raw(std::string_view value) {
-  // A few numbers often follow a large value, and must not make it move to twice the room.
-  constexpr std::size_t kSpare = 256;
-  const std::size_t needed = bytes_.size() + value.size();
-  if (needed > bytes_.capacity()) bytes_.reserve(std::max(needed + kSpare, 2 * bytes_.size()));
   bytes_.append(value);
   return *this;
 }

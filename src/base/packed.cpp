@@ -1,8 +1,8 @@
 #include "base/packed.hpp"
 
 #include <zstd.h>
+#include <zstd_errors.h>
 
-#include <atomic>
 #include <memory>
 #include <new>
 
@@ -12,21 +12,6 @@ namespace clkiln::base {
 namespace {
 
 constexpr int kShortestMatch = 7;  // The most that zstd takes.
-
-/// Making one asks the processor for its features, which is slow in a virtual machine.
-std::atomic<ZSTD_DCtx*> spare_unpacker = nullptr;
-
-struct KeepAsSpare {
-  void operator()(ZSTD_DCtx* unpacker) const { ZSTD_freeDCtx(spare_unpacker.exchange(unpacker)); }
-};
-using Unpacker = std::unique_ptr<ZSTD_DCtx, KeepAsSpare>;
-
-Unpacker borrow_unpacker() {
-  Unpacker unpacker(spare_unpacker.exchange(nullptr));
-  if (!unpacker) unpacker.reset(ZSTD_createDCtx());
-  if (!unpacker) throw std::bad_alloc();
-  return unpacker;
-}
 
 }  // namespace
 
@@ -67,9 +52,8 @@ std::string Packed::unpack() const {
   if (empty()) return {};
   if (ZSTD_getFrameContentSize(packed_.data(), packed_.size()) == size_) {
     std::string plain(size_, '\0');
-    const Unpacker unpacker = borrow_unpacker();
-    const std::size_t size =
-        ZSTD_decompressDCtx(unpacker.get(), plain.data(), size_, packed_.data(), packed_.size());
+    const std::size_t size = ZSTD_decompress(plain.data(), size_, packed_.data(), packed_.size());
+    if (ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation) throw std::bad_alloc();
     if (size == size_) return plain;
   }
   throw FormatError("it does not unpack");

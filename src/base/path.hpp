@@ -60,7 +60,11 @@ using Path = std::conditional_t<std::is_same_v<std::filesystem::path::value_type
                                 std::filesystem::path, Utf8Path>;
 
 /// The folder that holds `path`: "." for a bare name. A final separator does not count.
-Path parent_of(const Path& path);
+inline Path parent_of(const Path& path) {
+  Path parent = (path.has_filename() ? path : path.parent_path()).parent_path();
+  return parent.empty() ? "." : parent;
+}
+
 inline std::string file_name_of(const Path& path) {
   return path.filename().string();
 }

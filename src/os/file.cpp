@@ -32,6 +32,15 @@ File& File::operator=(File&& other) noexcept {
   return *this;
 }
 
+std::string File::read_at(std::uint64_t offset, std::size_t size) const {
+  std::string bytes(size, '\0');
+  std::size_t done = 0;
+  for (std::size_t count = 1; done < size && count > 0; done += count)
+    count = read_some(offset + done, &bytes[done], size - done);
+  bytes.resize(done);
+  return bytes;
+}
+
 std::string File::read_all(std::size_t limit, const FileInfo& status) const {
   if (status.type == FileInfo::Type::kFolder) refuse("read", path_, std::errc::is_a_directory);
   if (status.type != FileInfo::Type::kFile) {
@@ -40,9 +49,9 @@ std::string File::read_all(std::size_t limit, const FileInfo& status) const {
   if (status.size > limit) refuse("read", path_, std::errc::file_too_large);
   constexpr std::size_t kForUnknownSize = 8192;
   std::size_t asked = status.size == 0 ? kForUnknownSize : status.size + 1;
-  std::string bytes = read_until(0, asked, status.size);
-  while (bytes.size() == asked &&
-         bytes.size() <= limit) {  // It grows, or has no size, as in /proc.
+  std::string bytes = read_at(0, asked);
+  // It may grow, or have no size, as in /proc.
+  while (bytes.size() == asked && bytes.size() <= limit) {
     const std::size_t more = std::max(asked, kForUnknownSize);
     bytes += read_at(asked, more);
     asked += more;
@@ -54,6 +63,12 @@ std::string File::read_all(std::size_t limit, const FileInfo& status) const {
 Path working_folder() {
   std::error_code ignored;
   return std::filesystem::current_path(ignored);
+}
+
+bool try_working_folder(const Path& path) {
+  std::error_code code;
+  std::filesystem::current_path(path, code);
+  return !code;
 }
 
 void set_working_folder(const Path& path) {

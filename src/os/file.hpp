@@ -66,9 +66,7 @@ class File {
 
   [[nodiscard]] FileInfo info() const;
   /// Up to `size` bytes; fewer only at the end of the file.
-  [[nodiscard]] std::string read_at(std::uint64_t offset, std::size_t size) const {
-    return read_until(offset, size, size);
-  }
+  [[nodiscard]] std::string read_at(std::uint64_t offset, std::size_t size) const;
   /// All of a regular file. Throws for any other kind, and past `limit`.
   [[nodiscard]] std::string read_all(std::size_t limit) const { return read_all(limit, info()); }
   [[nodiscard]] std::string read_all(std::size_t limit, const FileInfo& status) const;
@@ -80,9 +78,8 @@ class File {
  private:
   friend class NewFile;
 
-  /// As `read_at`, but takes a read that stops short at `likely_end` bytes for the end of the file.
-  [[nodiscard]] std::string read_until(std::uint64_t offset, std::size_t size,
-                                       std::size_t likely_end) const;
+  /// One call of the system. Gives how many bytes came; none at the end of the file.
+  std::size_t read_some(std::uint64_t offset, char* into, std::size_t size) const;
 
   Native native_ = -1;
   Path path_;
@@ -122,6 +119,8 @@ bool changes_user(const Path& program);
 /// Empty if the folder has been deleted.
 Path working_folder();
 void set_working_folder(const Path& path);
+/// The same, but gives whether it could.
+bool try_working_folder(const Path& path);
 void remove_folder_if_empty(const Path& path);
 
 /// Opens with an access that creates, and makes the file's folders if they are missing.

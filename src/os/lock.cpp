@@ -11,6 +11,17 @@ FileLock::FileLock(FileLock&& other) noexcept
       state_(std::exchange(other.state_, State::kUnavailable)),
       process_(other.process_) {}
 
+void FileLock::take_file(base::Duration patience) noexcept {
+  try {
+    file_ = create_with_folders(path_, File::Access::kUpdate);
+    locked_ = file_.info();
+    state_ = wait_for_processes(patience);
+  } catch (const std::exception&) {  // Also out of memory: the path must be let go.
+    state_ = State::kUnavailable;
+  }
+  if (!held()) file_ = File();
+}
+
 bool FileLock::is_at_path() const {
   const std::optional<FileInfo> present = file_info(path_);
   return present && present->id == locked_.id;

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "base/time.hpp"
 #include "os/file.hpp"
 
@@ -34,6 +31,7 @@ class FileLock {
   [[nodiscard]] bool may_proceed() const { return held() || state_ == State::kUnavailable; }
 
  private:
+  void take_file(base::Duration patience) noexcept;
   State wait_for_processes(base::Duration patience);
   /// A holder that finishes removes the file; one that dies leaves it.
   [[nodiscard]] bool is_at_path() const;

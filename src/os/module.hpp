@@ -14,6 +14,8 @@ class Library {
  public:
   /// Throws base::Error with the dynamic linker's reason.
   explicit Library(const Path& name);
+  /// For the helper and the shim. Nothing if it cannot be loaded.
+  static std::optional<Library> try_load(const Path& name);
 
   /// Those that are loaded already and have a function of this name, perhaps through a library that
   /// they link against: first the program, then the others in the order of their loading.
@@ -28,9 +30,9 @@ class Library {
   }
 
  private:
-  Library() = default;
+  explicit Library(void* handle) : handle_(handle) {}
 
-  void* handle_ = nullptr;
+  void* handle_;
 };
 
 /// The path of the loaded library or program that holds `address`; empty if none does.
@@ -38,6 +40,8 @@ Path library_holding(const void* address);
 
 /// Whether there is memory at `address`.
 bool is_mapped(const void* address);
+/// For where an address may lead nowhere: fewer bytes, or none, where they cannot be read.
+std::string read_own_memory(std::uintptr_t address, std::size_t size);
 
 /// What the dynamic linker knows of a library, read from memory: its file may have been replaced.
 struct LoadedLibrary {
@@ -80,11 +84,8 @@ class LoadedLibraries {
 
  private:
   [[nodiscard]] const LoadedLibrary* named(std::string_view name) const;
-  [[nodiscard]] const LoadedLibrary* known(const Path& path) const;
 
   std::vector<LoadedLibrary> libraries_;
-  /// What `find` has read of those that are not loaded, since a process's first hit waits for it.
-  mutable std::vector<LoadedLibrary> found_;
 };
 
 /// Whether the file is a library that holds all that its tables describe.
@@ -104,5 +105,8 @@ Linkage linkage_of(const Path& path);
 /// The files that the linker would try for `name` on behalf of `linkage`, in its order. Each exists
 /// and holds code for this machine.
 std::vector<Path> library_candidates(std::string_view name, const Linkage& linkage);
+
+/// The bytes of a library for this machine that loads and has this symbol, but holds no code.
+std::string placeholder_library(std::string_view symbol);
 
 }  // namespace clkiln::os

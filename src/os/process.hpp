@@ -17,7 +17,8 @@ struct Launch {
   /// For the new process to take with `Socket::inherited`. It inherits nothing else, and its
   /// standard streams lead nowhere.
   const Socket* socket = nullptr;
-  base::Path folder;  ///< To work in, if it is named and still exists.
+  base::Path folder;   ///< To work in, if it is named and still exists.
+  Native output = -1;  ///< On Linux, a pipe that takes the standard output after all.
 };
 
 /// Starts a process that this one never hears of again: it gets no signal, and has no child to

@@ -15,7 +15,7 @@ inline constexpr bool kWindows = false;
 inline constexpr std::string_view kSystemName = kWindows ? "Windows" : "Linux";
 
 /// Whether the helper can be started and spoken to. Where it cannot, what only it needs of the seam
-/// is not defined, and neither src/helper nor the backends of remotes are built.
+/// is not defined, and neither the service nor the transports of remotes are built.
 inline constexpr bool kHasHelper = !kWindows;
 /// Whether a loader of clkiln's can be put in front of the system's.
 inline constexpr bool kHasShim = !kWindows;

@@ -4,7 +4,6 @@
 #include "opencl/drivers/pocl/folder_binary.hpp"
 #include "opencl/drivers/pocl/launch_code.hpp"
 #include "os/module.hpp"
-#include "os/placeholder.hpp"
 #include "unit/scratch.hpp"
 
 namespace clkiln::pocl {

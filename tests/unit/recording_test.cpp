@@ -28,7 +28,7 @@ TEST(Formats, ARecordingOfVersionOneOpens) {
   const os::ScratchFolder scratch(testing::TempDir());
   const std::string before = os::working_folder();
   const scan::Recipe recipe = as_scanned_today(recording.recipe, recording.symlinks,
-                                               {.quirks = &cl::quirks_of("")}, scratch.path());
+                                               {.quirks = &cl::quirks_of("")}, scratch.path(), {});
   EXPECT_NO_THROW(Sandbox(recipe, opencl::Origin::kRecording, recording.symlinks, scratch.path()));
   os::set_working_folder(before);
 }

@@ -6,8 +6,8 @@
 #include "core/store/queue.hpp"
 #include "opencl/build/answers.hpp"
 #include "opencl/build/pending_capture.hpp"
-#include "opencl/drivers/nvidia/machine_code_task.hpp"
-#include "opencl/drivers/pocl/launch_task.hpp"
+#include "opencl/drivers/nvidia/machine_code.hpp"
+#include "opencl/drivers/pocl/launch_code.hpp"
 #include "os/system.hpp"
 #include "unit/scratch.hpp"
 

@@ -1,18 +1,38 @@
 // The one place where the API's builds are run, whether one or many.
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <span>
 
 #include "opencl/api/compilation.hpp"
+#include "os/mutex.hpp"
 
 namespace clkiln::api {
 
 /// Runs the compilations side by side, with workers for their compiles, and returns when all have
 /// run. A compilation that throws is left for its owner to run again.
-void run_batch(const EnginePtr& engine, std::span<Compilation* const> compilations);
+void run_batch(const BuilderPtr& builder, std::span<Compilation* const> compilations);
 
-/// How many builds may be in drivers at once. A driver compiles one program at a time in a process,
-/// but platforms do not wait for each other, and a thread may be waiting for a lease or a remote.
-unsigned thread_limit();
+/// Runs work on threads that exist only while there is some. Thread-safe.
+class Background {
+ public:
+  Background() = default;
+  Background(const Background&) = delete;
+  Background& operator=(const Background&) = delete;
+  /// Waits for all the work, unless it is called from some.
+  ~Background();
+
+  /// `work` must not throw. If this throws, `work` will never run.
+  void post(std::function<void()> work);
+
+ private:
+  struct Threads;
+  /// This process's: a forked child inherits no threads, and starts afresh.
+  std::shared_ptr<Threads> own_threads();
+
+  os::Mutex mutex_;
+  std::shared_ptr<Threads> threads_;
+};
 
 }  // namespace clkiln::api

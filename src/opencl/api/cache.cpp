@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "base/path.hpp"
 #include "base/text.hpp"
 #include "opencl/api/batch.hpp"
 #include "opencl/api/ending.hpp"
@@ -49,14 +48,14 @@ Cache::Cache(const clkiln_config& config)
     : opencl_(OpenCl::of(config)),
       cl_(opencl_.functions()),
       backtraces_(config.backtraces != CL_FALSE),
-      engine_(std::make_shared<opencl::Builder>(cl_, settings_of(config),
-                                                config.max_binary_bytes != 0
-                                                    ? config.max_binary_bytes
-                                                    : opencl::Builder::kDefaultMemorySize)),
+      builder_(std::make_shared<opencl::Builder>(cl_, settings_of(config),
+                                                 config.max_binary_bytes != 0
+                                                     ? config.max_binary_bytes
+                                                     : opencl::Builder::kDefaultMemorySize)),
       defaults_(cl_),
       programs_(config.max_programs != 0 ? config.max_programs : kDefaultMaxPrograms) {
   cl::sample_variables();
-  note_cache(engine_->settings());
+  note_cache(builder_->settings());
 }
 
 ResultPtr Cache::build(Targets targets, const clkiln_request* request) {
@@ -76,7 +75,7 @@ ResultPtr Cache::build_privately(const clkiln_target& target, const clkiln_reque
   validate(request);
   Body body(request);
   const Plan plan = make_plan(cl_, resolved, body, defaults_.snapshot(resolved).preambles);
-  return ResultPtr(plan.outcomes(resolved.devices(), engine_));
+  return ResultPtr(plan.outcomes(resolved.devices(), builder_));
 }
 
 StartedBuilds Cache::start(Targets targets, Requests requests) {
@@ -108,7 +107,7 @@ PendingBuildPtr Cache::join_or_start(const ResolvedTarget& resolved, Body& body)
   // A source that is found by its content is only as fresh as its headers, and those are the
   // engine's to check, every time.
   Plan planned = plan();
-  if (!is_self_contained(planned, *engine_)) {
+  if (!is_self_contained(planned, *builder_)) {
     return std::make_shared<PendingBuild>(query, std::move(planned));
   }
   return programs_.join(query, [&] { return std::move(planned); });
@@ -120,12 +119,12 @@ ResultPtr Cache::finish(const StartedBuilds& pending, Unsupported unsupported) {
     for (const auto& compilation : build->plan().compilations)
       compilations.push_back(compilation.get());
   }
-  run_batch(engine_, compilations);
+  run_batch(builder_, compilations);
 
   std::vector<DeviceResult> outcomes;
   bool failed = false;
   for (const PendingBuildPtr& build : pending.builds) {
-    const ResultPtr result = programs_.finish(*build, engine_);
+    const ResultPtr result = programs_.finish(*build, builder_);
     for (const DeviceResult& outcome : result->outcomes) {
       if (unsupported == Unsupported::kPassedOver && lacks_precision(outcome)) continue;
       failed = failed || outcome.status != CL_SUCCESS;
@@ -147,7 +146,7 @@ void Cache::forget(cl_context context) {
 
 void Cache::clear() {
   programs_.drop(nullptr);
-  engine_->store().cache.clear_memory();
+  builder_->store().cache.clear_memory();
 }
 
 ResolvedTarget Cache::resolve_checked(const clkiln_target& target) const {

@@ -49,7 +49,7 @@ class Cache {
   OpenCl& opencl_;
   const cl::Dispatch& cl_;
   const bool backtraces_;
-  const EnginePtr engine_;
+  const BuilderPtr builder_;
   Defaults defaults_;
   Programs programs_;
 };

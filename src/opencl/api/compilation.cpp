@@ -50,7 +50,8 @@ opencl::BuildRequest request_for(const Input& input, Devices devices, service::B
 }
 
 /// For the device at `place` among those of the build.
-std::shared_ptr<Arguments> arguments_of(const EnginePtr& engine, const opencl::BuildResult& result,
+std::shared_ptr<Arguments> arguments_of(const BuilderPtr& builder,
+                                        const opencl::BuildResult& result,
                                         const std::shared_ptr<const HeldProgram>& held,
                                         std::size_t place) {
   cl_device_id device = held->devices[place];
@@ -65,20 +66,20 @@ std::shared_ptr<Arguments> arguments_of(const EnginePtr& engine, const opencl::B
     describe = [stored = kernels_of(*result.entries[place])] { return stored; };
   std::function<Arguments::Kernels()> recover;
   if (result.has_key &&
-      opencl::may_have_lost_arguments(*result.recipe, *engine->identities().of(device)->quirks)) {
-    recover = [engine, held, device, recipe = result.recipe] {
-      return opencl::recover_arguments(*engine, held->context.get(), device, *recipe);
+      opencl::may_have_lost_arguments(*result.recipe, *builder->identities().of(device)->quirks)) {
+    recover = [builder, held, device, recipe = result.recipe] {
+      return opencl::recover_arguments(*builder, held->context.get(), device, *recipe);
     };
   }
   return std::make_shared<Arguments>(std::move(describe), std::move(recover));
 }
 
 /// One call of the engine.
-std::vector<DeviceResult> build_together(const EnginePtr& engine, const Input& input,
+std::vector<DeviceResult> build_together(const BuilderPtr& builder, const Input& input,
                                          Devices devices, service::Batch* workers = nullptr) {
-  const cl::Dispatch& cl = engine->dispatch();
+  const cl::Dispatch& cl = builder->dispatch();
   const base::Stopwatch stopwatch;
-  opencl::BuildResult result = engine->build(request_for(input, devices, workers));
+  opencl::BuildResult result = builder->build(request_for(input, devices, workers));
   const base::Duration elapsed = stopwatch.elapsed();
   if (result.outcome == store::Outcome::kMiss && result.entries.empty()) note_capture();
   const bool is_executable = scan::makes_executable(*result.recipe);
@@ -104,7 +105,7 @@ std::vector<DeviceResult> build_together(const EnginePtr& engine, const Input& i
       outcome.compile_time = entry.compile_time;
       // The program would give machine code, or first compile every kernel.
       if (!machine_code_of(entry).empty() ||
-          engine->identities().of(devices[i])->quirks->slow_export)
+          builder->identities().of(devices[i])->quirks->slow_export)
         outcome.binary = entry.binary;
     } else if (held->program) {
       outcome.log =
@@ -112,7 +113,7 @@ std::vector<DeviceResult> build_together(const EnginePtr& engine, const Input& i
     }
     if (outcome.status == CL_SUCCESS) {
       outcome.program = held;
-      outcome.arguments = arguments_of(engine, result, held, i);
+      outcome.arguments = arguments_of(builder, result, held, i);
     } else {
       outcome.problem = problem_text(cl, input.name, devices[i], cl::status_name(outcome.status));
       outcome.offending_lines = offending_lines(input, outcome.log);
@@ -124,17 +125,18 @@ std::vector<DeviceResult> build_together(const EnginePtr& engine, const Input& i
 
 /// A driver may stop at the first device that fails and then blame them all. So after a failure
 /// each model of device is asked on its own.
-std::vector<DeviceResult> build_input(const EnginePtr& engine, const Input& input,
+std::vector<DeviceResult> build_input(const BuilderPtr& builder, const Input& input,
                                       service::Batch* workers) {
-  std::vector<DeviceResult> outcomes = build_together(engine, input, input.devices, workers);
+  std::vector<DeviceResult> outcomes = build_together(builder, input, input.devices, workers);
   if (outcomes.front().status == CL_SUCCESS) return outcomes;
 
   std::map<base::Digest, std::vector<cl_device_id>> models;
-  for (cl_device_id device : input.devices) models[device_model(*engine, device)].push_back(device);
+  for (cl_device_id device : input.devices)
+    models[device_model(*builder, device)].push_back(device);
   if (models.size() == 1) return outcomes;
   outcomes.clear();
   for (const auto& [model, devices] : models) {
-    for (DeviceResult& outcome : build_together(engine, input, devices)) {
+    for (DeviceResult& outcome : build_together(builder, input, devices)) {
       outcomes.push_back(std::move(outcome));
     }
   }
@@ -151,17 +153,17 @@ scan::Recipe Input::recipe() const {
   return whole;
 }
 
-const std::vector<DeviceResult>& Compilation::run(const EnginePtr& engine,
+const std::vector<DeviceResult>& Compilation::run(const BuilderPtr& builder,
                                                   service::Batch* workers) {
   const BuildInThisThread building;
   const std::lock_guard lock(mutex_);
-  if (outcomes_.empty()) outcomes_ = build_input(engine, input_, workers);
+  if (outcomes_.empty()) outcomes_ = build_input(builder, input_, workers);
   return outcomes_;
 }
 
-base::Digest device_model(opencl::Builder& engine, cl_device_id device) {
+base::Digest device_model(opencl::Builder& builder, cl_device_id device) {
   try {
-    return scan::fingerprint_of(*engine.identities().of(device));
+    return scan::fingerprint_of(*builder.identities().of(device));
   } catch (const base::Error&) {
     return {};
   }

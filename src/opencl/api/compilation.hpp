@@ -14,7 +14,7 @@
 namespace clkiln::api {
 
 /// A result may need its engine after the cache has gone, to recover argument info.
-using EnginePtr = std::shared_ptr<opencl::Builder>;
+using BuilderPtr = std::shared_ptr<opencl::Builder>;
 
 /// One build, compile or link, with one set of options, for some devices of one context.
 struct Input {
@@ -37,7 +37,8 @@ class Compilation {
 
   [[nodiscard]] const Input& input() const { return input_; }
   /// An outcome for each device. Waits if another thread is at it.
-  const std::vector<DeviceResult>& run(const EnginePtr& engine, service::Batch* workers = nullptr);
+  const std::vector<DeviceResult>& run(const BuilderPtr& builder,
+                                       service::Batch* workers = nullptr);
 
  private:
   const Input input_;
@@ -46,7 +47,7 @@ class Compilation {
 };
 
 /// The same for devices that share entries. Zero for one that cannot be identified.
-base::Digest device_model(opencl::Builder& engine, cl_device_id device);
+base::Digest device_model(opencl::Builder& builder, cl_device_id device);
 
 /// 'cannot build "axpy" for "the device": <why>'.
 std::string problem_text(const cl::Dispatch& cl, std::string_view name, cl_device_id device,

@@ -27,7 +27,6 @@ struct Ending {
   /// The process of each by its number: a forked child has the builds but not their threads.
   std::map<std::uint64_t, int> builds;
   std::map<os::Environment, settings::Settings> caches;
-  std::vector<const void*> kept;
 };
 
 Ending& the_ending() {
@@ -143,11 +142,9 @@ BuildInThisThread::~BuildInThisThread() {
   --builds_in_this_thread;
 }
 
-CallbackInThisThread::CallbackInThisThread() {
+void call_back(base::Action callback) {
   os::before_exit_here(end_process);
-}
-
-CallbackInThisThread::~CallbackInThisThread() {
+  callback();
   os::before_exit_here(nullptr);
 }
 
@@ -187,13 +184,13 @@ bool has_left_builds() {
 }
 
 void keep_forever(const void* owner) noexcept {
+  struct Kept {
+    const void* owner;
+    Kept* earlier;
+  };
+  static std::atomic<Kept*> last = nullptr;
   if (os::other_threads_were_ended()) return;
-  try {
-    const std::lock_guard lock(the_ending().mutex);
-    the_ending().kept.push_back(owner);
-  } catch (const std::bad_alloc&) {
-    // It is kept all the same.
-  }
+  if (auto* kept = new (std::nothrow) Kept{owner, nullptr}) kept->earlier = last.exchange(kept);
 }
 
 }  // namespace clkiln::api

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "base/action.hpp"
 #include "settings/settings.hpp"
 
 namespace clkiln::api {
@@ -33,13 +34,7 @@ class BuildInThisThread {
 };
 
 /// For a callback on one of the library's threads, so that an exit from there waits in time too.
-class CallbackInThisThread {
- public:
-  CallbackInThisThread();
-  CallbackInThisThread(const CallbackInThisThread&) = delete;
-  CallbackInThisThread& operator=(const CallbackInThisThread&) = delete;
-  ~CallbackInThisThread();
-};
+void call_back(base::Action callback);
 
 /// For each new cache, so that its tasks are found after it has gone.
 void note_cache(const settings::Settings& settings);

@@ -1,19 +1,22 @@
 // The functions of clkiln.h. Exceptions end here, as a status and a message.
 #include <algorithm>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <new>
 #include <string>
+#include <thread>
 #include <type_traits>
 
 #include "base/once.hpp"
 #include "clkiln/clkiln.h"
-#include "opencl/api/background.hpp"
+#include "opencl/api/batch.hpp"
 #include "opencl/api/cache.hpp"
 #include "opencl/api/ending.hpp"
-#include "opencl/api/last_error.hpp"
 #include "opencl/api/refusal.hpp"
 #include "opencl/api/request.hpp"
 #include "os/host.hpp"
+#include "os/mutex.hpp"
 
 struct clkiln_cache {
   /// Shared with asynchronous builds, whose callback may destroy this handle.
@@ -23,6 +26,29 @@ struct clkiln_cache {
 
 namespace clkiln::api {
 namespace {
+
+// A thread does not own its message: MinGW runs a thread_local's destructor on storage that has
+// been overwritten, and an exit handler runs after the main thread's. A new thread that gets the id
+// of one that has ended takes its place.
+struct Messages {
+  os::Mutex mutex;
+  std::map<std::thread::id, std::string> by_thread;
+};
+
+thread_local const char* last_message = "";
+
+/// Makes `message` the calling thread's last error, and returns `status`.
+cl_int fail(cl_int status, const char* message) noexcept {
+  try {
+    std::string copy = message;
+    Messages& messages = base::made_once([] { return Messages(); });
+    const std::lock_guard lock(messages.mutex);
+    last_message = (messages.by_thread[std::this_thread::get_id()] = std::move(copy)).c_str();
+  } catch (const std::bad_alloc&) {
+    last_message = "out of memory";
+  }
+  return status;
+}
 
 /// `function` gives a status, or nothing for success.
 template <class Function>
@@ -80,8 +106,7 @@ void start_async(clkiln_cache& handle, StartedBuilds pending, clkiln_done done, 
     ResultPtr result = exhausted;
     guarded([&] { result = cache->finish(std::exchange(pending, {}), Unsupported::kFails); });
     under_way.reset();  // A callback may wait for the very thread that exits.
-    const CallbackInThisThread calling;
-    if (done != nullptr) done(result.get(), data);
+    if (done != nullptr) call_back([&] { done(result.get(), data); });
   });
 }
 
@@ -143,7 +168,7 @@ cl_program clkiln_build(cl_context context, const char* source, const char* opti
 }
 
 const char* clkiln_last_error() {
-  return api::last_error();
+  return api::last_message;
 }
 
 cl_int clkiln_flush() {

@@ -146,10 +146,10 @@ const Source& Body::source() {
   return source_.emplace(std::move(written.source));
 }
 
-std::vector<DeviceResult> Plan::outcomes(Devices devices, const EnginePtr& engine) const {
+std::vector<DeviceResult> Plan::outcomes(Devices devices, const BuilderPtr& builder) const {
   std::vector<DeviceResult> all = refused;
   for (const auto& compilation : compilations) {
-    const std::vector<DeviceResult>& own = compilation->run(engine);
+    const std::vector<DeviceResult>& own = compilation->run(builder);
     all.insert(all.end(), own.begin(), own.end());
   }
   std::ranges::sort(
@@ -195,15 +195,15 @@ Plan make_plan(const cl::Dispatch& cl, const ResolvedTarget& resolved, Body& bod
   return plan;
 }
 
-bool is_self_contained(const Plan& plan, opencl::Builder& engine) {
+bool is_self_contained(const Plan& plan, opencl::Builder& builder) {
   try {
     return std::ranges::all_of(plan.compilations, [&](const auto& compilation) {
       const Input& input = compilation->input();
       return input.linked.empty() && scan::stands_alone(input.source.text()) &&
              !scan::options_look_for_files(input.options.value_or("") + " " +
-                                           engine.settings().build_options) &&
+                                           builder.settings().build_options) &&
              std::ranges::all_of(input.devices, [&](cl_device_id device) {
-               return variables_stand_alone(*engine.identities().of(device));
+               return variables_stand_alone(*builder.identities().of(device));
              });
     });
   } catch (const base::Error&) {  // A bypass, or a device that cannot be identified.

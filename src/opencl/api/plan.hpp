@@ -36,7 +36,7 @@ struct Plan {
   std::vector<DeviceResult> refused;  ///< Devices that lack the precision, or take no IL.
 
   /// Runs or waits for the compilations. The outcomes come in the order of `devices`.
-  std::vector<DeviceResult> outcomes(Devices devices, const EnginePtr& engine) const;
+  std::vector<DeviceResult> outcomes(Devices devices, const BuilderPtr& builder) const;
 };
 
 /// `preambles` has one for each device. Throws Refusal.
@@ -44,6 +44,6 @@ Plan make_plan(const cl::Dispatch& cl, const ResolvedTarget& resolved, Body& bod
                const std::vector<Preamble>& preambles);
 
 /// Whether the plan's text is all that its programs depend on: no file, no input, and not the time.
-bool is_self_contained(const Plan& plan, opencl::Builder& engine);
+bool is_self_contained(const Plan& plan, opencl::Builder& builder);
 
 }  // namespace clkiln::api

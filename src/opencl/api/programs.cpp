@@ -14,25 +14,23 @@ PendingBuildPtr Programs::join(const QueryPtr& query, const std::function<Plan()
       if (other->planned_) return other;
       continue;
     }
-    try {
-      // A pending build may have finished since the caller looked.
-      own->result_ = find(query->query());
-      if (!own->result_) own->plan_ = plan();
-    } catch (...) {
-      remove_pending(*own);
-      throw;
-    }
-    if (own->result_) remove_pending(*own);
+    const auto delist = [this](const PendingBuild* build) {
+      if (!build->planned_ || build->result_) remove_pending(*build);
+    };
+    const std::unique_ptr<PendingBuild, decltype(delist)> at_end(own.get(), delist);
+    // A pending build may have finished since the caller looked.
+    own->result_ = find(query->query());
+    if (!own->result_) own->plan_ = plan();
     own->planned_ = true;
     return own;
   }
 }
 
-ResultPtr Programs::finish(PendingBuild& build, const EnginePtr& engine) {
+ResultPtr Programs::finish(PendingBuild& build, const BuilderPtr& builder) {
   const std::lock_guard lock(build.finishing_);
   if (build.result_) return build.result_;
   const Query& query = build.query_->query();
-  build.result_ = ResultPtr(build.plan_.outcomes(query.devices, engine));
+  build.result_ = ResultPtr(build.plan_.outcomes(query.devices, builder));
 
   // Kept before it is delisted, so that a newcomer always finds the one or the other; and taken
   // back if `drop` came in between.

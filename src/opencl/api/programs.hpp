@@ -53,7 +53,7 @@ class Programs {
   PendingBuildPtr join(const QueryPtr& query, const std::function<Plan()>& plan);
 
   /// Runs or waits for the pending build's compilations, and keeps its programs if all were built.
-  ResultPtr finish(PendingBuild& build, const EnginePtr& engine);
+  ResultPtr finish(PendingBuild& build, const BuilderPtr& builder);
 
   /// Drops the programs of a context, or with null of all. Pending builds will not be kept.
   void drop(cl_context context);

@@ -30,8 +30,8 @@ struct BuildResult {
   cl::Built built;
   std::vector<EntryPtr> entries;  ///< As in PathEnd.
   scan::RecipePtr recipe;         ///< As it was built, with the final options.
-  bool has_key =
-      false;  ///< Not after a bypass or a changed header. A cached link needs it of its inputs.
+  /// Not after a bypass or a changed header. A cached link needs it of its inputs.
+  bool has_key = false;
   bool is_untrusted = false;  ///< See BuildRequest::has_untrusted_input.
 };
 

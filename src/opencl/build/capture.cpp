@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,7 +13,7 @@
 #include "opencl/build/driver.hpp"
 #include "opencl/build/pending_capture.hpp"
 #include "opencl/build/steps.hpp"
-#include "opencl/drivers/nvidia/machine_code_task.hpp"
+#include "opencl/drivers/nvidia/machine_code.hpp"
 #include "opencl/drivers/pocl/launch_watch.hpp"
 #include "opencl/drivers/pocl/lean_binary.hpp"
 #include "opencl/drivers/pocl/seen_files.hpp"
@@ -81,17 +80,16 @@ std::optional<std::string> export_cheaply(const cl::Dispatch& cl, const store::S
                                           const BuildRequest& request, const Compiled& compiled,
                                           const Target& target, const Entry& entry,
                                           const base::Path& folder) {
-  if (request.policy.slow_export == Policy::SlowExport::kQueue) return std::nullopt;
-  try {
-    const auto bitcode = folder.empty() ? std::nullopt : os::file_info(folder / pocl::kBitcodeFile);
-    if (!bitcode || bitcode->modified < compiled.start) return std::nullopt;
-    if (has_variables(cl, compiled, target)) return std::nullopt;  // It cannot be linked again.
-    return pocl::lean_binary_from(cl, request.context, target.devices.front(), folder,
-                                  request.recipe.options, entry.kernels);
-  } catch (const base::Error& error) {
-    store::log_line(store.settings, error.what());
-    return std::nullopt;
-  }
+  std::optional<std::string> binary;
+  if (request.policy.slow_export == Policy::SlowExport::kQueue || folder.empty()) return binary;
+  store::log_failure(store.settings, "", [&] {
+    const auto bitcode = os::file_info(folder / pocl::kBitcodeFile);
+    if (!bitcode || bitcode->modified < compiled.start) return;
+    if (has_variables(cl, compiled, target)) return;  // It cannot be linked again.
+    binary = pocl::lean_binary_from(cl, request.context, target.devices.front(), folder,
+                                    request.recipe.options, entry.kernels);
+  });
+  return binary;
 }
 
 /// False if no helper is installed.
@@ -183,8 +181,7 @@ void capture(const cl::Dispatch& cl, store::Store& store, const BuildRequest& re
              const Compiled& compiled, Targets& targets) {
   const cl_int status = compiled.built.status;
   for (Target& target : targets) {
-    const bool is_in_compile = std::ranges::count(compiled.devices, target.devices.front()) > 0;
-    if (!is_in_compile) continue;
+    if (std::ranges::count(compiled.devices, target.devices.front()) == 0) continue;
     const bool had_hit = target.found.entry && !target.compiled;
     target.compiled = true;
     target.compile_time += compiled.time;

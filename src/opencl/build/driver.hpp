@@ -3,8 +3,11 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 #include "opencl/build/entry.hpp"
+#include "opencl/cl/dispatch.hpp"
+#include "opencl/cl/handle.hpp"
 #include "opencl/cl/identity.hpp"
 #include "opencl/cl/program.hpp"
 #include "opencl/scan/recipe.hpp"
@@ -36,5 +39,43 @@ cl::Answer build_answer(const cl::Dispatch& cl, cl_program program, cl_device_id
 /// cl::Error.
 Entry describe(const cl::Dispatch& cl, cl_program program, cl_device_id device,
                const cl::Identity& identity, const scan::Recipe& recipe);
+
+/// The inputs of a link that reaches the driver: programs that link as the inputs would have, had
+/// none been loaded from an entry.
+class LinkInputs {
+ public:
+  /// `recipes` has one for each input, which may be null for one that was not loaded from an entry.
+  /// Throws cl::Error.
+  LinkInputs(const cl::Dispatch& cl, cl_context context, std::span<const cl_program> inputs,
+             std::span<const scan::RecipePtr> recipes);
+
+  [[nodiscard]] cl_uint size() const { return static_cast<cl_uint>(handles_.size()); }
+  [[nodiscard]] const cl_program* data() const { return handles_.data(); }
+
+ private:
+  std::vector<cl_program> handles_;
+  std::vector<cl::Program> made_here_;
+};
+
+// Keeps two engines, one above the other, from both caching a build.
+
+/// The layer gives this function to clGetExtensionFunctionAddressForPlatform. While it is on, the
+/// layer hands the calling thread's builds straight to the driver and counts nothing. It returns
+/// whether it was on before.
+inline constexpr const char* kPassThroughFunction = "clSetThreadPassThroughCLKILN";
+using PassThroughFunction = cl_bool(CL_API_CALL*)(cl_bool on);
+
+/// Turns pass-through on while it lives, if a clkiln layer lies below `cl`.
+class PassThrough {
+ public:
+  PassThrough(const cl::Dispatch& cl, cl_device_id device);
+  PassThrough(const PassThrough&) = delete;
+  PassThrough& operator=(const PassThrough&) = delete;
+  ~PassThrough();
+
+ private:
+  PassThroughFunction set_ = nullptr;
+  cl_bool before_ = CL_FALSE;
+};
 
 }  // namespace clkiln::opencl

@@ -1,7 +1,6 @@
 // From entries to a program.
 
 #include <algorithm>
-#include <span>
 #include <string>
 #include <vector>
 

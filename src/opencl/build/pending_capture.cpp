@@ -2,7 +2,7 @@
 
 #include "core/service/client/tasks.hpp"
 #include "opencl/build/setup.hpp"
-#include "opencl/drivers/pocl/launch_task.hpp"
+#include "opencl/drivers/pocl/launch_code.hpp"
 #include "opencl/drivers/pocl/seen_files.hpp"
 #include "opencl/scan/includes.hpp"
 #include "os/file.hpp"
@@ -32,13 +32,12 @@ void carry_headers(PendingCapture& capture) {
 std::optional<std::pair<store::Task, PendingCapture>> read_pending(const store::Store& store,
                                                                    const base::Digest& key) {
   if (store.settings.mode == settings::Mode::kRecache) return std::nullopt;
-  try {
+  std::optional<std::pair<store::Task, PendingCapture>> pending;
+  store::log_failure(store.settings, "", [&] {
     const std::optional<store::Task> task = store.queue.read({store::TaskKind::kCapture, key});
-    if (task) return std::pair(*task, decode_capture(task->payload, key));
-  } catch (const base::Error& error) {
-    store::log_line(store.settings, error.what());
-  }
-  return std::nullopt;
+    if (task) pending.emplace(*task, decode_capture(task->payload, key));
+  });
+  return pending;
 }
 
 }  // namespace

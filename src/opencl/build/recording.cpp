@@ -1,13 +1,8 @@
 #include "opencl/build/recording.hpp"
 
-#include <algorithm>
-
-#include "base/packed.hpp"
-#include "base/path.hpp"
 #include "base/text.hpp"
 #include "core/key/key.hpp"
 #include "core/store/recording.hpp"
-#include "os/file.hpp"
 #include "os/process.hpp"
 
 namespace clkiln::opencl {

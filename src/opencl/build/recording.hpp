@@ -6,7 +6,6 @@
 #include <string_view>
 
 #include "base/time.hpp"
-#include "core/key/key.hpp"
 #include "core/store/store.hpp"
 #include "opencl/build/symlinks.hpp"
 

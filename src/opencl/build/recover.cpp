@@ -1,11 +1,9 @@
 #include "opencl/build/recover.hpp"
 
 #include <algorithm>
-#include <exception>
 #include <utility>
 
 #include "opencl/build/driver.hpp"
-#include "opencl/build/pass_through.hpp"
 #include "opencl/scan/key.hpp"
 
 namespace clkiln::opencl {

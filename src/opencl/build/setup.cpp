@@ -5,9 +5,7 @@
 
 #include "base/text.hpp"
 #include "core/service/client/launch.hpp"
-#include "opencl/cl/layers.hpp"
 #include "opencl/cl/loader_search.hpp"
-#include "opencl/cl/variables.hpp"
 #include "opencl/drivers/quirks.hpp"
 #include "os/system.hpp"
 

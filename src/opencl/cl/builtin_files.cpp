@@ -1,4 +1,4 @@
-#include "opencl/cl/builtin_files.hpp"
+#include "opencl/cl/driver.hpp"
 
 #include <algorithm>
 #include <map>

@@ -43,8 +43,7 @@ namespace {
   DO(clGetKernelArgInfo);                       \
   DO(clGetKernelWorkGroupInfo);                 \
   DO(clEnqueueNDRangeKernel);                   \
-  DO(clEnqueueReadBuffer);                      \
-  DO(clFinish)
+  DO(clEnqueueReadBuffer)
 
 // An ICD's objects start with a pointer to its dispatch table.
 template <auto Member, class Result, class Object, class... Rest>

@@ -5,12 +5,10 @@
 #include <map>
 #include <mutex>
 
-#include "base/bytes.hpp"
 #include "base/digest.hpp"
 #include "base/once.hpp"
 #include "base/text.hpp"
-#include "opencl/cl/builtin_files.hpp"
-#include "opencl/cl/layers.hpp"
+#include "opencl/cl/loader_search.hpp"
 #include "opencl/cl/query.hpp"
 #include "os/drivers.hpp"
 #include "os/foreground.hpp"
@@ -35,13 +33,10 @@ base::Path companion_path(const base::Path& library, std::string_view name) {
   return value ? base::concat(*value, name.substr(end)) : "";
 }
 
-void add_companions(const os::LoadedLibraries& libraries, const base::Path& library,
-                    const Quirks::Names& companions, std::vector<DriverFile>& files) {
-  for (const std::string_view name : companions) {
-    const base::Path path = companion_path(library, name);
-    DriverFile file = path.empty() ? DriverFile{} : describe_file(libraries, path);
-    if (!file.fingerprint.empty()) files.push_back(std::move(file));
-  }
+void add_if_present(const os::LoadedLibraries& libraries, const base::Path& path,
+                    std::vector<DriverFile>& files) {
+  DriverFile file = path.empty() ? DriverFile{} : describe_file(libraries, path);
+  if (!file.fingerprint.empty()) files.push_back(std::move(file));
 }
 
 bool is_icd(const Dispatch& cl, cl_platform_id platform) {
@@ -79,16 +74,6 @@ void add_dlls(const os::LoadedLibraries& libraries, const std::vector<os::Nearby
   for (const Quirks::Names& names : quirks.compiler_dlls) {
     const auto is_named = [&](const DriverFile& file) { return is_listed(names, file.name); };
     if (std::ranges::none_of(files, is_named)) files.push_back({std::string(names.front()), ""});
-  }
-}
-
-void add_programs(const os::LoadedLibraries& libraries, const Quirks& quirks,
-                  std::vector<DriverFile>& files) {
-  for (const std::string_view name : quirks.programs) {
-    const base::Path path = os::find_program(
-        name.starts_with('$') ? companion_path({}, name).string() : std::string(name));
-    DriverFile file = path.empty() ? DriverFile{} : describe_file(libraries, path);
-    if (!file.fingerprint.empty()) files.push_back(std::move(file));
   }
 }
 
@@ -215,8 +200,12 @@ std::vector<DriverFile> driver_files(const base::Path& library, const Quirks& qu
     }
   }
   if (!dlls.empty()) add_dlls(libraries, dlls, quirks, files);
-  add_companions(libraries, library, quirks.companions, files);
-  add_programs(libraries, quirks, files);
+  for (const std::string_view name : quirks.companions)
+    add_if_present(libraries, companion_path(library, name), files);
+  for (const std::string_view name : quirks.programs) {
+    const base::Path program = name.starts_with('$') ? companion_path({}, name) : name;
+    add_if_present(libraries, os::find_program(program.string()), files);
+  }
   std::ranges::move(builtin_files(library, compilers, quirks), std::back_inserter(files));
   return files;
 }
@@ -236,7 +225,8 @@ std::vector<DriverFile> device_files(const base::Path& library, const Quirks::De
   if (kind.builtins.empty() && kind.libraries.empty()) return {};
   const os::LoadedLibraries libraries;
   std::vector<DriverFile> files;
-  add_companions(libraries, library, kind.builtins, files);
+  for (const std::string_view name : kind.builtins)
+    add_if_present(libraries, companion_path(library, name), files);
   if (files.empty() && !kind.builtins.empty())
     files.push_back({base::file_name_of(kind.builtins.front()), ""});
   for (const std::string_view name : kind.libraries) {

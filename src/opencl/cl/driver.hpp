@@ -44,4 +44,10 @@ std::vector<DriverFile> device_files(const base::Path& library, const Quirks::De
 /// The further files that only a program made from IL goes through.
 std::vector<DriverFile> il_files(const base::Path& library, const Quirks& quirks);
 
+/// The headers and libraries that a driver adds to every program, where they are files of their
+/// own. `compilers` are the paths of the driver's compiler libraries. Throws os::Error.
+std::vector<DriverFile> builtin_files(const base::Path& library,
+                                      const std::vector<base::Path>& compilers,
+                                      const Quirks& quirks);
+
 }  // namespace clkiln::cl

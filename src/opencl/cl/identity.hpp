@@ -2,9 +2,7 @@
 
 #include <map>
 #include <memory>
-#include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "opencl/cl/dispatch.hpp"

@@ -7,7 +7,6 @@
 #include <optional>
 #include <utility>
 
-#include "base/bytes.hpp"
 #include "base/digest.hpp"
 #include "base/once.hpp"
 #include "os/drivers.hpp"

@@ -277,15 +277,12 @@ bool own_cache_is_off(const Quirks& quirks) {
   return !os::get_variable(std::string(quirks.cache_switch)).value_or("1").starts_with('1');
 }
 
-void use_private_cache(const Quirks& quirks, const base::Path& folder) {
-  os::set_variable(std::string(quirks.cache_variable), folder.string());
-  if (!quirks.cache_switch.empty()) os::unset_variable(std::string(quirks.cache_switch));
-  for (const std::string_view name : quirks.cache_limits) os::unset_variable(std::string(name));
-}
-
 void use_private_caches(const base::Path& folder) {
   for (const Quirks& row : all_quirks()) {
-    if (!row.cache_variable.empty()) use_private_cache(row, folder / row.name);
+    if (row.cache_variable.empty()) continue;
+    os::set_variable(std::string(row.cache_variable), (folder / row.name).string());
+    if (!row.cache_switch.empty()) os::unset_variable(std::string(row.cache_switch));
+    for (const std::string_view name : row.cache_limits) os::unset_variable(std::string(name));
   }
 }
 

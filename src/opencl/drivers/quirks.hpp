@@ -1,7 +1,6 @@
 // All that differs between drivers, as data. No other file tests for a vendor.
 #pragma once
 
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -25,7 +24,7 @@ struct Quirks {
     /// Where a file of built-in functions may be, written as `companions` are. One must exist.
     Names builtins;
     /// A compile notes in memory that a kernel's work-groups must be uniform, and a load does not.
-    /// The code assumes it all the same. See key/forgotten_options.hpp.
+    /// The code assumes it all the same. See scan/forgotten_options.hpp.
     bool loads_forget_uniform = false;
     /// Options that make a load note it, and change no code. With none, such builds are bypassed.
     std::string_view uniform_options;
@@ -164,9 +163,8 @@ bool is_harmless(const Quirks& quirks, std::string_view variable);
 /// Whether the environment has turned the driver's own cache off.
 bool own_cache_is_off(const Quirks& quirks);
 
-/// Makes `folder` the cache of a driver that this process has not loaded yet, and turns it on.
-void use_private_cache(const Quirks& quirks, const base::Path& folder);
-/// The same for every known driver, in a folder below this one that has the name of its row.
+/// Gives each driver that this process has not loaded yet a cache below `folder`, with the name of
+/// its row, and turns that on.
 void use_private_caches(const base::Path& folder);
 
 /// Whether any known driver reads this variable.

@@ -93,14 +93,14 @@ void count_bypass(const scan::Recipe& recipe, cl_context context, cl_program pro
                             status == CL_LINK_PROGRAM_FAILURE;
   if (!compiler_ran || passing_through) return;
   // The call itself has been made, and must stand.
-  the_engine().store().log.record_failure("", {}, [&] {
-    const auto all = cl::list<cl_device_id>(next.clGetContextInfo, context, CL_CONTEXT_DEVICES);
+  the_builder().store().log.record_failure("", {}, [&] {
+    const auto all = devices_of(context);
     // The application's list may be odd, and still have been taken.
     const bool names_one = devices != nullptr && std::ranges::count(all, *devices) > 0;
     const cl::Built built{status,
                           program != nullptr ? cl::Program::retain(next, program) : cl::Program()};
-    the_engine().record_bypass(recipe, names_one ? *devices : all.at(0), built, cause,
-                               attempt.elapsed);
+    the_builder().record_bypass(recipe, names_one ? *devices : all.at(0), built, cause,
+                                attempt.elapsed);
   });
 }
 

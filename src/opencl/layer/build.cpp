@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <exception>
 #include <memory>
 #include <optional>
 #include <string>
@@ -129,7 +128,7 @@ Attempt build_cached(const BuildCall& call, const Program& program,
     return cl::Built{
         status, status == CL_SUCCESS ? cl::Program::retain(next, call.program) : cl::Program()};
   };
-  opencl::BuildResult result = the_engine().build(std::move(request));
+  opencl::BuildResult result = the_builder().build(std::move(request));
   if (!result.entries.empty()) outcome = {};
   if (has_replaced_build(outcome.status, program, devices)) {
     registry().set_state(call.program, state_after(program, devices, std::move(result)));
@@ -145,9 +144,9 @@ Attempt build_known(const BuildCall& call, Program& program) {
     }
     if (program.has_hidden()) drop_state(program, Replay::kAll);
   }
-  const auto devices =
-      chosen_devices(call.program, buildable_devices(call.program, program.context),
-                     call.device_count, call.devices);
+  const auto buildable =
+      quirks.builds_start_afresh ? devices_of(program.context) : devices_of(call.program);
+  const auto devices = chosen_devices(call.program, buildable, call.device_count, call.devices);
   auto recipe = recipe_of(call, program);
   if (!devices || !recipe || !call.callback.is_valid()) {
     return leave_to_driver(call, program, "an argument is unusual");
@@ -183,10 +182,8 @@ cl_program link_afresh(const Program& program) {
 Attempt build_linked(BuildCall call, const Program& program) {
   call.program = program.actual();
   if (!program.has_hidden() && program.kernels == 0 && program.state->devices.front().has_key) {
-    try {
-      call.program = link_afresh(program);
-    } catch (const std::exception& error) {
-      the_engine().store().log.record_error(std::string("cannot link again: ") + error.what());
+    const auto link = [&] { call.program = link_afresh(program); };
+    if (!the_builder().store().log.record_failure("cannot link again: ", {}, link)) {
       const bool is_built = call.kind == key::Kind::kBuild &&
                             scan::makes_executable(*program.state->devices.front().recipe);
       return {is_built ? CL_SUCCESS : CL_INVALID_OPERATION, is_built};
@@ -200,7 +197,7 @@ Attempt build_linked(BuildCall call, const Program& program) {
 /// Once for a process, so that `explain` can say why it has no builds.
 void remark_on_own_binary() {
   static std::atomic<bool> done = false;
-  if (!done.exchange(true)) the_engine().store().log.remark(store::Remark::Kind::kOwnBinary);
+  if (!done.exchange(true)) the_builder().store().log.remark(store::Remark::Kind::kOwnBinary);
 }
 
 cl_int build_or_compile(const BuildCall& call) {

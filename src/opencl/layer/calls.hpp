@@ -27,7 +27,7 @@ cl_int track_constant(cl_int status, cl_program program, cl_uint id, std::size_t
 cl_int retain_program(cl_program program);
 cl_int release_program(cl_program program);
 
-// state.cpp
+// build.cpp
 cl_int build_program(cl_program program, cl_uint device_count, const cl_device_id* devices,
                      const char* options, Notify notify, void* user_data);
 cl_int compile_program(cl_program program, cl_uint device_count, const cl_device_id* devices,

@@ -1,13 +1,10 @@
 #include "opencl/layer/devices.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cstring>
 #include <span>
 
 #include "opencl/cl/driver.hpp"
 #include "opencl/cl/identity.hpp"
-#include "opencl/cl/program.hpp"
 #include "opencl/cl/query.hpp"
 #include "opencl/layer/state.hpp"
 
@@ -17,8 +14,7 @@ std::vector<cl_device_id> devices_of(cl_program program) {
   return cl::list<cl_device_id>(next.clGetProgramInfo, program, CL_PROGRAM_DEVICES);
 }
 
-std::vector<cl_device_id> buildable_devices(cl_program program, cl_context context) {
-  if (!quirks_of(context).builds_start_afresh) return devices_of(program);
+std::vector<cl_device_id> devices_of(cl_context context) {
   return cl::list<cl_device_id>(next.clGetContextInfo, context, CL_CONTEXT_DEVICES);
 }
 
@@ -62,11 +58,9 @@ const cl::Quirks& quirks_of(cl_device_id device) {
 }
 
 const cl::Quirks& quirks_of(cl_context context) {
-  const cl::Answer devices = cl::ask(next.clGetContextInfo, context, CL_CONTEXT_DEVICES);
-  std::array<cl_device_id, 1> first{};
-  if (devices.bytes.size() < sizeof first) return cl::quirks_of("");
-  std::memcpy(first.data(), devices.bytes.data(), sizeof first);
-  return quirks_of(first[0]);
+  const auto devices =
+      cl::ask(next.clGetContextInfo, context, CL_CONTEXT_DEVICES).items<cl_device_id>();
+  return devices.empty() ? cl::quirks_of("") : quirks_of(devices.front());
 }
 
 void watch_drivers() {
@@ -76,11 +70,6 @@ void watch_drivers() {
   } catch (const base::Error&) {  // NOLINT(bugprone-empty-catch): a build meets it again, and is
                                   // bypassed.
   }
-}
-
-cl_platform_id platform_of(cl_context context) {
-  const auto devices = cl::list<cl_device_id>(next.clGetContextInfo, context, CL_CONTEXT_DEVICES);
-  return cl::value<cl_platform_id>(next.clGetDeviceInfo, devices.at(0), CL_DEVICE_PLATFORM);
 }
 
 }  // namespace clkiln::layer

@@ -10,8 +10,7 @@
 namespace clkiln::layer {
 
 std::vector<cl_device_id> devices_of(cl_program program);
-/// Those that a build of the program may name, and that it is for if it names none.
-std::vector<cl_device_id> buildable_devices(cl_program program, cl_context context);
+std::vector<cl_device_id> devices_of(cl_context context);
 
 /// Which of the program's own `devices` the driver takes `device` for; null if none. A driver may
 /// list a sub-device under its parent.
@@ -33,7 +32,5 @@ const cl::Quirks& quirks_of(cl_context context);
 
 /// Remembers the variables of every driver, so that a later change is a bypass.
 void watch_drivers();
-
-cl_platform_id platform_of(cl_context context);
 
 }  // namespace clkiln::layer

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstring>
 #include <exception>
-#include <string_view>
 #include <tuple>
 #include <type_traits>
 

@@ -11,7 +11,7 @@
 #include "core/engine/order_keeper.hpp"
 #include "core/service/client/launch.hpp"
 #include "opencl/build/setup.hpp"
-#include "opencl/cl/layers.hpp"
+#include "opencl/cl/loader_search.hpp"
 #include "opencl/cl/variables.hpp"
 #include "opencl/drivers/pocl/launch_watch.hpp"
 #include "opencl/layer/calls.hpp"

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <string_view>
 
-#include "opencl/build/pass_through.hpp"
+#include "opencl/build/driver.hpp"
 #include "opencl/layer/calls.hpp"
 #include "opencl/layer/devices.hpp"
 #include "opencl/layer/edge.hpp"
@@ -41,16 +41,21 @@ cl_platform_id owning_platform(cl_command_queue queue) {
       cl::value<cl_device_id>(next.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE));
 }
 
+cl_platform_id owning_platform(cl_context context) {
+  return owning_platform(devices_of(context).at(0));
+}
+
 cl_program create_with_il_khr(cl_context context, const void* il, std::size_t size,
                               cl_int* status) {
-  auto* create = drivers_function<decltype(create_with_il)>(platform_of(context), kCreateWithIl);
+  auto* create =
+      drivers_function<decltype(create_with_il)>(owning_platform(context), kCreateWithIl);
   return track_il(create(context, il, size, status), context, il, size);
 }
 
 /// A driver for OpenCL 2.1 may have this by name, and not in its dispatch table.
 cl_int set_constant_by_name(cl_program program, cl_uint id, std::size_t size, const void* value) {
   auto* context = cl::value<cl_context>(next.clGetProgramInfo, program, CL_PROGRAM_CONTEXT);
-  auto* set = drivers_function<decltype(set_constant)>(platform_of(context), kSetConstant);
+  auto* set = drivers_function<decltype(set_constant)>(owning_platform(context), kSetConstant);
   return track_constant(set(program, id, size, value), program, id, size, value);
 }
 

@@ -84,7 +84,8 @@ std::shared_ptr<const std::vector<cl::KernelFacts>> recover_arguments(const Kern
   const DeviceState& part = kernel.state->devices.front();
   const auto kernels = std::make_shared<std::vector<cl::KernelFacts>>();
   if (const auto program = registry().find(kernel.program))
-    *kernels = opencl::recover_arguments(the_engine(), program->context, part.device, *part.recipe);
+    *kernels =
+        opencl::recover_arguments(the_builder(), program->context, part.device, *part.recipe);
   registry().set_recovered(kernel.program, kernels);
   return kernels;
 }

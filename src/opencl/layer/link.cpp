@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/key/bypass.hpp"
-#include "opencl/build/link_inputs.hpp"
+#include "opencl/build/driver.hpp"
 #include "opencl/cl/salt.hpp"
 #include "opencl/layer/attempt.hpp"
 #include "opencl/layer/calls.hpp"
@@ -67,34 +67,27 @@ const DeviceState* linkable_state(const std::optional<Program>& input, cl_contex
   return alike ? first : nullptr;
 }
 
-/// Throws key::Bypass.
-std::vector<cl_device_id> devices_to_link_for(const LinkCall& call) {
+/// Fills in the request, or gives the cause for a bypass.
+std::optional<key::Bypass> describe_link(const LinkCall& call, opencl::BuildRequest& request) {
   const std::optional<Program>& first = call.known_inputs.front();
-  if (!first) throw key::Bypass(key::Reason::kUncachedInput, "input 1");
+  if (!first) return key::Bypass(key::Reason::kUncachedInput, "input 1");
+  std::optional<std::vector<cl_device_id>> devices;
   if (first->context == call.context && call.callback.is_valid()) {
-    const auto all =
-        cl::list<cl_device_id>(next.clGetContextInfo, call.context, CL_CONTEXT_DEVICES);
-    auto chosen = chosen_devices(first->handle, all, call.device_count, call.devices);
-    if (chosen) return std::move(*chosen);
+    devices =
+        chosen_devices(first->handle, devices_of(call.context), call.device_count, call.devices);
   }
-  throw key::Bypass(key::Reason::kUnsupportedCall, "an argument is unusual");
-}
-
-/// Throws key::Bypass.
-opencl::BuildRequest request_of(const LinkCall& call) {
-  opencl::BuildRequest request{
-      call.context, devices_to_link_for(call), {.kind = key::Kind::kLink}, call.inputs};
-  if (call.options != nullptr) request.recipe.options = call.options;
+  if (!devices) return key::Bypass(key::Reason::kUnsupportedCall, "an argument is unusual");
+  request.devices = *std::move(devices);
   for (const std::optional<Program>& input : call.known_inputs) {
     const DeviceState* part = linkable_state(input, call.context, request.devices);
     if (part == nullptr || !part->has_key) {
-      throw key::Bypass(key::Reason::kUncachedInput,
-                        "input " + std::to_string(request.recipe.inputs.size() + 1));
+      return key::Bypass(key::Reason::kUncachedInput,
+                         "input " + std::to_string(request.recipe.inputs.size() + 1));
     }
     request.recipe.inputs.push_back(part->recipe);
     request.has_untrusted_input = request.has_untrusted_input || part->is_untrusted;
   }
-  return request;
+  return std::nullopt;
 }
 
 Linked link_cached(const LinkCall& call, opencl::BuildRequest request) {
@@ -106,7 +99,7 @@ Linked link_cached(const LinkCall& call, opencl::BuildRequest request) {
     return cl::Built{outcome_of(outcome, linked.program.get(), devices, CL_LINK_PROGRAM_FAILURE),
                      std::move(linked.program)};
   };
-  opencl::BuildResult result = the_engine().build(std::move(request));
+  opencl::BuildResult result = the_builder().build(std::move(request));
   if (!result.entries.empty()) outcome = {};
   if (result.built.status == CL_SUCCESS) {
     registry().add({.handle = result.built.program.get(),
@@ -119,19 +112,16 @@ Linked link_cached(const LinkCall& call, opencl::BuildRequest request) {
 
 Linked link(const LinkCall& call) {
   if (passing_through) return link_in_driver(call, call.options);
-  opencl::BuildRequest request;
-  try {
-    request = request_of(call);
-  } catch (const key::Bypass& bypass) {
-    Linked linked = link_in_driver(call, call.options);
-    scan::Recipe recipe{.kind = key::Kind::kLink};
-    if (call.options != nullptr) recipe.options = call.options;
-    recipe.inputs.resize(call.inputs.size());
-    count_bypass(recipe, call.context, linked.program.get(),
-                 call.device_count > 0 ? call.devices : nullptr, bypass, linked.outcome);
-    return linked;
-  }
-  return link_cached(call, std::move(request));
+  opencl::BuildRequest request{call.context, {}, {.kind = key::Kind::kLink}, call.inputs};
+  if (call.options != nullptr) request.recipe.options = call.options;
+  const std::optional<key::Bypass> bypass = describe_link(call, request);
+  if (!bypass) return link_cached(call, std::move(request));
+
+  Linked linked = link_in_driver(call, call.options);
+  request.recipe.inputs.assign(call.inputs.size(), nullptr);
+  count_bypass(request.recipe, call.context, linked.program.get(),
+               call.device_count > 0 ? call.devices : nullptr, *bypass, linked.outcome);
+  return linked;
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "opencl/layer/program_state.hpp"
 
 #include <algorithm>
-#include <exception>
 #include <string>
 #include <utility>
 
@@ -54,7 +53,7 @@ std::vector<DeviceState> other_devices(const Program& program,
 
 /// An entry for what the driver has compiled into the application's own program.
 opencl::EntryPtr entry_from(cl_program program, const DeviceState& part) {
-  const auto identity = the_engine().identities().of(part.device);
+  const auto identity = the_builder().identities().of(part.device);
   opencl::Entry entry = opencl::describe(next, program, part.device, *identity, *part.recipe);
   entry.binary = base::Packed(cl::binary_of(next, program, part.device));
   return std::make_shared<const opencl::Entry>(std::move(entry));
@@ -143,11 +142,12 @@ std::shared_ptr<const ProgramState> state_after(const Program& program,
   state->devices.insert(state->devices.end(), others.begin(), others.end());
   if (std::ranges::none_of(state->devices, has_entry)) return state;
 
-  try {
+  const auto make_hidden = [&] {
     std::vector<DeviceState> parts = state->devices;
     state->hidden = others.empty() ? std::move(result.built.program) : compose(program, parts);
     state->devices = std::move(parts);
-  } catch (const std::exception&) {
+  };
+  if (!store::log_failure(the_builder().settings(), "joining builds: ", make_hidden)) {
     // The driver will not take these binaries together, so it gets the builds that it was spared.
     replay(program, state->devices);
     return nullptr;

@@ -2,6 +2,7 @@
 // handlers may call OpenCL to the very end.
 #pragma once
 
+#include "base/once.hpp"
 #include "opencl/build/builder.hpp"
 #include "opencl/cl/dispatch.hpp"
 #include "opencl/layer/registry.hpp"
@@ -14,9 +15,13 @@ inline cl::Dispatch next{};
 /// While it is set, this thread's builds go to the driver uncounted.
 inline thread_local bool passing_through = false;
 
-Registry& registry();
+inline Registry& registry() {
+  return base::made_once([] { return Registry(); });
+}
 
 /// Reads the settings at the first call.
-opencl::Builder& the_engine();
+inline opencl::Builder& the_builder() {
+  return base::made_once([] { return opencl::Builder(next, settings::load_settings()); });
+}
 
 }  // namespace clkiln::layer

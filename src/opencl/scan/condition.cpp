@@ -1,4 +1,4 @@
-#include "opencl/scan/condition.hpp"
+#include "opencl/scan/expansion.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,14 +6,13 @@
 #include <cstdint>
 #include <optional>
 
-#include "opencl/scan/expansion.hpp"
 #include "opencl/scan/lexing.hpp"
 
 namespace clkiln::scan {
 namespace {
 
-/// Compilers reckon with 64 bits or with 128, so a number is known only if it is small, and if it
-/// is negative only if it is surely signed.
+/// Compilers calculate with 64 bits or with 128, so a number is known only if it is small, and if
+/// it is negative only if it is surely signed.
 struct Value {
   std::optional<std::int64_t> number;
   bool may_be_unsigned = true;
@@ -67,7 +66,7 @@ std::optional<bool> compare(std::string_view sign, std::int64_t a, std::int64_t 
   return std::nullopt;
 }
 
-std::optional<std::int64_t> reckon(std::string_view sign, std::int64_t a, std::int64_t b) {
+std::optional<std::int64_t> calculate(std::string_view sign, std::int64_t a, std::int64_t b) {
   if (sign == "+") return a + b;
   if (sign == "-") return a - b;
   if (sign == "*") return a * b;
@@ -93,7 +92,7 @@ Value combine(std::string_view sign, const Value& left, const Value& right) {
   if (may_be_unsigned && (*left.number < 0 || *right.number < 0)) return {};
   if (const auto holds = compare(sign, *left.number, *right.number))
     return value_of(truth_of(*holds));
-  return value_of(reckon(sign, *left.number, *right.number), may_be_unsigned);
+  return value_of(calculate(sign, *left.number, *right.number), may_be_unsigned);
 }
 
 /// From 1 for the loosest; 0 for a token that is no binary operator.

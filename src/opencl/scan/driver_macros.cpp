@@ -1,4 +1,4 @@
-#include "opencl/scan/driver_macros.hpp"
+#include "opencl/scan/macros.hpp"
 
 #include <algorithm>
 

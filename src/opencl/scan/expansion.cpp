@@ -5,8 +5,8 @@
 #include <map>
 #include <utility>
 
-#include "opencl/scan/driver_macros.hpp"
 #include "opencl/scan/lexing.hpp"
+#include "opencl/scan/macros.hpp"
 
 namespace clkiln::scan {
 namespace {

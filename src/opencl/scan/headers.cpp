@@ -1,10 +1,13 @@
 #include "opencl/scan/headers.hpp"
 
+#include <mutex>
 #include <span>
 
+#include "base/once.hpp"
 #include "base/text.hpp"
 #include "core/key/bypass.hpp"
 #include "opencl/scan/limits.hpp"
+#include "os/mutex.hpp"
 #include "os/paths.hpp"
 #include "os/text.hpp"
 
@@ -36,6 +39,39 @@ std::string without_dot(const base::Path& path) {
   std::string text = path.string();
   const bool has_dot = text.starts_with("./") && text.find_first_of("/\\", 2) != 2;
   return has_dot && !base::contains(text, ":") ? text.substr(2) : text;
+}
+
+constexpr std::size_t kMostKeptBytes = std::size_t{1} << 20;
+
+/// A scan takes a header out and puts it back, so no two threads share one.
+struct KeptHeaders {
+  os::Mutex mutex;
+  HeaderFiles files;
+  std::size_t bytes = 0;
+};
+
+KeptHeaders& kept_headers() {
+  return base::made_once([] { return KeptHeaders(); });
+}
+
+std::size_t bytes_of(const Header& header) {
+  return sizeof header + header.content.size();
+}
+
+HeaderFiles::node_type take_kept(const os::FileInfo::Id& id) {
+  KeptHeaders& kept = kept_headers();
+  const std::lock_guard lock(kept.mutex);
+  HeaderFiles::node_type file = kept.files.extract(id);
+  if (file) kept.bytes -= bytes_of(file.mapped());
+  return file;
+}
+
+/// Adds a file that has just been read. Throws Bypass.
+const Header& add_header(HeaderFiles& files, const os::FileInfo::Id& id, std::string&& content) {
+  HeaderFiles::node_type kept = take_kept(id);
+  if (kept && kept.mapped().content == content)
+    return files.insert(std::move(kept)).position->second;
+  return files.try_emplace(id, std::move(content)).first->second;
 }
 
 }  // namespace
@@ -109,6 +145,26 @@ os::FileInfo::Id Headers::id_of(const base::Path& folder) {
   const base::Path path = folder.empty() ? "." : folder;
   if (const auto info = os::file_info(path)) known->second = os::id_for_includes(path, *info);
   return known->second;
+}
+
+void keep_for_next_scan(HeaderFiles& files) noexcept {
+  if (files.empty()) return;
+  KeptHeaders& kept = kept_headers();
+  std::size_t bytes = 0;
+  for (const auto& [id, header] : files) bytes += bytes_of(header);
+  HeaderFiles dropped;  // Dies outside the lock.
+  const std::lock_guard lock(kept.mutex);
+  if (kept.bytes + bytes > kMostKeptBytes) {
+    dropped.swap(kept.files);
+    kept.bytes = 0;
+  }
+  for (auto next = files.begin(); next != files.end();) {
+    const auto file = next++;
+    const std::size_t more = bytes_of(file->second);
+    if (kept.bytes + more > kMostKeptBytes || kept.files.contains(file->first)) continue;
+    kept.bytes += more;
+    kept.files.insert(files.extract(file));
+  }
 }
 
 }  // namespace clkiln::scan

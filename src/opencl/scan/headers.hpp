@@ -1,6 +1,7 @@
 // The files that a program's includes could lead to, each read once.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -8,10 +9,29 @@
 #include <unordered_map>
 #include <vector>
 
-#include "opencl/scan/header.hpp"
+#include "base/digest.hpp"
+#include "opencl/scan/directives.hpp"
 #include "os/file.hpp"
 
 namespace clkiln::scan {
+
+// A header's content with all that follows from it. An application's programs share their headers,
+// so that is worked out once in a process. The file itself is read for every scan.
+
+/// One file, however many paths lead to it: that is what #pragma once goes by.
+struct Header {
+  explicit Header(std::string bytes)
+      : content(std::move(bytes)), digest(base::digest_of(content)), text(content) {}
+
+  std::string content;
+  base::Digest digest;
+  SourceText text;
+};
+
+using HeaderFiles = std::map<os::FileInfo::Id, Header>;
+
+/// Takes the headers, as far as there is room for them.
+void keep_for_next_scan(HeaderFiles& files) noexcept;
 
 /// Throws Bypass if `value` is past `limit`.
 void check_limit(std::size_t value, std::size_t limit, std::string_view what);

@@ -6,15 +6,90 @@
 #include <set>
 #include <unordered_map>
 
+#include "base/text.hpp"
 #include "core/key/bypass.hpp"
+#include "opencl/scan/headers.hpp"
 #include "opencl/scan/limits.hpp"
 #include "opencl/scan/options.hpp"
-#include "opencl/scan/pasting.hpp"
 #include "opencl/scan/walk.hpp"
 #include "os/paths.hpp"
 
 namespace clkiln::scan {
 namespace {
+
+// Names that matter to a key, and that ## could put together from words of the program.
+
+struct Pasted {
+  Findings findings;
+  bool pops_macros = false;
+};
+
+class Pieces {
+ public:
+  void add(std::string_view options) { texts_.push_back({options, nullptr}); }
+  void add(const SourceText& source) { texts_.push_back({source.text(), &source}); }
+
+  [[nodiscard]] bool has_paste() const {
+    return std::ranges::any_of(texts_, [](const Text& each) {
+      if (each.source != nullptr) return each.source->has_paste();
+      return base::contains(each.text, "##") || base::contains(each.text, "%:%:") ||
+             base::contains(each.text, "?\?=");
+    });
+  }
+
+  /// Whether two or more of them spell the name.
+  bool spell(std::string_view name) {
+    std::set<std::size_t> ends = {0};
+    for (std::size_t at = 0; at + 2 <= name.size(); ++at) {
+      if (!ends.contains(at)) continue;
+      const std::set<std::string_view>& words = starting_with(name.substr(at, 2));
+      for (std::size_t size = 2; at + size <= name.size() && size < name.size(); ++size) {
+        if (words.contains(name.substr(at, size))) ends.insert(at + size);
+      }
+    }
+    return ends.contains(name.size());
+  }
+
+ private:
+  struct Text {
+    std::string_view text;
+    const SourceText* source;
+  };
+
+  const std::set<std::string_view>& starting_with(std::string_view start) {
+    const auto [known, is_new] = words_.try_emplace(start);
+    if (!is_new) return known->second;
+    for (const auto& [text, source] : texts_) {
+      for (std::size_t at = 0; (at = text.find(start, at)) != std::string_view::npos; ++at) {
+        if (at > 0 && is_identifier_char(text[at - 1])) continue;
+        if (source != nullptr && source->outline().inert_at(at) != nullptr) continue;
+        known->second.insert(first_word(text.substr(at)));
+      }
+    }
+    return known->second;
+  }
+
+  std::vector<Text> texts_;
+  std::map<std::string_view, std::set<std::string_view>> words_;
+};
+
+/// Looks at the options, the recipe's texts and the headers read so far, in every branch. A piece
+/// is a word of two characters or more, outside comments and strings.
+Pasted find_pasted(const Recipe& recipe, const OwnTexts& texts, const Headers& headers) {
+  Pieces pieces;
+  if (recipe.options) pieces.add(*recipe.options);
+  pieces.add(recipe.driver_options);
+  for (const SourceText& text : texts.all) pieces.add(text);
+  for (const Header* header : headers.found()) pieces.add(header->text);
+  if (!pieces.has_paste()) return {};
+
+  Pasted pasted{.pops_macros = pieces.spell("pop_macro")};
+  for (const auto& [name, kind] : kReservedWords) {
+    if (!pieces.spell(name)) continue;
+    pasted.findings.add(Mark{kind == Mark::Kind::kProbe ? Mark::Kind::kOpaque : kind, 0, name});
+  }
+  return pasted;
+}
 
 /// Writes down which file each name of each text finds in each place, and each file's content.
 class Trace {

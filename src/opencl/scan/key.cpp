@@ -6,22 +6,52 @@
 #include "base/text.hpp"
 #include "core/key/bypass.hpp"
 #include "opencl/cl/driver.hpp"
-#include "opencl/drivers/pocl/program_folder.hpp"
+#include "opencl/cl/identity.hpp"
 #include "opencl/scan/directives.hpp"
 #include "opencl/scan/forgotten_options.hpp"
-#include "opencl/scan/include_variables.hpp"
 #include "opencl/scan/includes.hpp"
 #include "opencl/scan/lexing.hpp"
 #include "opencl/scan/limits.hpp"
 #include "opencl/scan/markers.hpp"
 #include "opencl/scan/options.hpp"
-#include "os/drivers.hpp"
+#include "opencl/scan/recipe.hpp"
 #include "os/file.hpp"
 #include "os/paths.hpp"
+#include "os/system.hpp"
 #include "os/wine.hpp"
 
 namespace clkiln::scan {
 namespace {
+
+// Folders of headers that a driver takes from variables such as CPATH. They mostly hold the host's
+// headers, which no kernel includes, so they are not scanned but only checked.
+
+bool is_unscanned_file(const Recipe& recipe, const base::Path& path) {
+  const auto info_of = [&](const base::Path& one) {
+    return os::file_info(os::joined(recipe.working_folder, one));
+  };
+  const auto found = info_of(path);
+  return found && found->type != os::FileInfo::Type::kFolder &&
+         std::ranges::none_of(recipe.includes.lookups, [&](const Lookup& lookup) {
+           const auto scanned = lookup.digest ? info_of(lookup.path) : std::nullopt;
+           return scanned && scanned->id == found->id;
+         });
+}
+
+// The scan tries every name in the working folder, so each is among its relative paths.
+/// Throws Bypass if an include could find a file there that the scan has not seen.
+void check_include_variables(const Recipe& recipe, const cl::Identity& device) {
+  for (const auto& [name, folders] : device.variables) {
+    if (!cl::is_listed(device.quirks->include_variables, name)) continue;
+    for (const std::string_view folder : base::split(folders, os::kListSeparator)) {
+      for (const Lookup& lookup : recipe.includes.lookups) {
+        const base::Path path = base::Path(folder) / lookup.path;
+        if (base::Path(lookup.path).is_absolute() || !is_unscanned_file(recipe, path)) continue;
+        throw key::Bypass(key::Reason::kDriverEnvironment, base::concat(name, " leads to ", path));
+      }
+    }
+  }
+}
 
 using key::content_field;
 using key::Field;

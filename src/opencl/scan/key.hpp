@@ -1,9 +1,5 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "base/bytes.hpp"
 #include "core/key/key.hpp"
 #include "opencl/cl/identity.hpp"
 #include "opencl/scan/recipe.hpp"

@@ -56,4 +56,28 @@ struct Spliced {
 /// Joins the lines that end in a backslash, which white space may follow. Nothing if none does.
 std::optional<Spliced> splice_lines(std::string_view text);
 
+// The tokens of one directive.
+
+struct Token {
+  enum class Kind {
+    kName,
+    kNumber,
+    kLiteral,   ///< A string or a character.
+    kOther,     ///< An operator, or any other character.
+    kDoubtful,  ///< Compilers or dialects differ on what tokens are here.
+    kUnknown,   ///< A value that the driver decides. Only an expansion gives these two.
+    kNotZero,
+  };
+
+  Kind kind = Kind::kOther;
+  std::string text;
+  bool follows_space = false;
+  int origin = -1;  ///< The expansion that it came from.
+};
+
+using Tokens = std::vector<Token>;
+
+/// Up to the end of the line, or to the first doubtful token.
+Tokens tokens_of(std::string_view text);
+
 }  // namespace clkiln::scan

@@ -7,8 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "base/path.hpp"
-
 namespace clkiln::scan {
 
 struct Options {

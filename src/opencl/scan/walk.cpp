@@ -6,10 +6,9 @@
 
 #include "base/text.hpp"
 #include "core/key/bypass.hpp"
-#include "opencl/scan/condition.hpp"
-#include "opencl/scan/driver_macros.hpp"
 #include "opencl/scan/expansion.hpp"
 #include "opencl/scan/limits.hpp"
+#include "opencl/scan/macros.hpp"
 #include "opencl/scan/options.hpp"
 #include "os/paths.hpp"
 

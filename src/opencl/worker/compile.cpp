@@ -5,12 +5,47 @@
 
 #include "base/text.hpp"
 #include "opencl/build/driver.hpp"
-#include "opencl/drivers/nvidia/machine_code_task.hpp"
+#include "opencl/drivers/nvidia/machine_code.hpp"
 #include "opencl/worker/requests.hpp"
 #include "opencl/worker/sandbox.hpp"
+#include "os/file.hpp"
 
 namespace clkiln::worker {
 namespace {
+
+scan::Recipe with_present_headers(const scan::Recipe& recorded, const cl::Identity& device,
+                                  const settings::Settings& settings) {
+  const bool are_in_place = std::ranges::all_of(recorded.includes.lookups, [](const auto& lookup) {
+    return !lookup.digest || os::file_info(lookup.path);
+  });
+  if (!are_in_place) return recorded;
+  scan::Recipe recipe = recorded;
+  recipe.sees_system_headers = false;
+  recipe.driver_options.clear();
+  scan::add_driver(recipe, device);
+  scan::resolve(recipe, settings);
+  recipe.float_modes = recorded.float_modes;
+  return recipe;
+}
+
+/// The recipe as an application in this working folder would resolve it now. If a header has gone,
+/// as it was recorded. Throws key::Bypass, and Unreproducible if another process has its lease.
+scan::Recipe recipe_to_guess(const store::Store& store, const scan::Recipe& recorded,
+                             const cl::Identity& device) {
+  scan::Recipe recipe = with_present_headers(recorded, device, store.settings);
+  // To wait for that compile would leave this worker's core idle.
+  const os::FileLock lease(
+      store.folder.lock_path(base::to_hex(scan::key_of(recipe, device).digest)));
+  if (!lease.may_proceed()) throw Unreproducible("another process is compiling it");
+  return recipe;
+}
+
+/// Under the key's lease. Throws Unreproducible if the application was first.
+void begin_guess(const store::Store& store, const base::Digest& key) {
+  if (store.queue.contains({store::TaskKind::kCapture, key}))
+    throw Unreproducible("it has been compiled, and waits for its capture");
+  store.log.remark(store::Remark::Kind::kCompiledAhead, {}, key);
+}
 
 /// The policy for one compile request: it compiles in a sandbox, and takes all trace of that out of
 /// the entry.
@@ -135,7 +170,7 @@ class SandboxedBuild {
     });
   }
 
-  [[nodiscard]] const cl::Dispatch& cl() const { return drivers_.engine().dispatch(); }
+  [[nodiscard]] const cl::Dispatch& cl() const { return drivers_.builder().dispatch(); }
   [[nodiscard]] const cl::Quirks& quirks() const { return *device_.identity->quirks; }
 
   Drivers& drivers_;
@@ -156,7 +191,8 @@ service::Reply compile(Drivers& drivers, const opencl::CompileRequest& request) 
   try {
     scan::Recipe recipe = request.recipe;
     if (is_recorded(request.origin))
-      recipe = as_scanned_today(recipe, request.symlinks, *device->identity, drivers.scratch());
+      recipe = as_scanned_today(recipe, request.symlinks, *device->identity, drivers.scratch(),
+                                drivers.store().settings);
     if (request.origin == opencl::Origin::kGuess)
       recipe = recipe_to_guess(drivers.store(), recipe, *device->identity);
     SandboxedBuild(drivers, *device, request, reply).obtain(recipe);

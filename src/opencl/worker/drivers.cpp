@@ -17,20 +17,10 @@ const cl::Dispatch& open_application_loader() {
   return is_usual || !os::is_whole_library(path) ? cl::open_loader() : cl::open_loader(path);
 }
 
-/// If an ICD file gives only the driver's name, the loader then gets this library for it.
-void load_application_driver() {
-  try {
-    if (const auto path = os::get_variable(opencl::kDriverVariable))
-      const os::Library driver(*path);
-  } catch (const base::Error&) {
-    // It has gone, or the task is another container's. The loader may know of an equal one.
-  }
-}
-
 }  // namespace
 
 Drivers::Drivers(const settings::Settings& settings, base::Path scratch)
-    : engine_(open_application_loader(), {settings}, 0), scratch_(std::move(scratch)) {}
+    : builder_(open_application_loader(), {settings}, 0), scratch_(std::move(scratch)) {}
 
 void Drivers::set_up(const Setup& setup) {
   ++requests_;
@@ -40,19 +30,21 @@ void Drivers::set_up(const Setup& setup) {
 }
 
 std::optional<Drivers::Device> Drivers::find(const std::function<bool(const cl::Identity&)>& fits) {
-  const cl::Dispatch& cl = engine_.dispatch();
+  const cl::Dispatch& cl = builder_.dispatch();
   const os::FloatModeScope float_mode(setup_.value().float_mode);
-  load_application_driver();
+  // If an ICD file gives only the driver's name, the loader then gets this library for it. It may
+  // have gone, or the task be another container's: the loader may know of an equal one.
+  if (const auto path = os::get_variable(opencl::kDriverVariable)) os::Library::try_load(*path);
   for (cl_device_id id : cl::all_devices(cl)) {
     try {
-      if (!fits(*engine_.identities().of(id))) continue;
+      if (!fits(*builder_.identities().of(id))) continue;
     } catch (const base::Error& error) {
       if (dynamic_cast<const os::Error*>(&error) != nullptr) throw;  // It may fit another time.
       continue;
     }
     cl::Context& context = contexts_[id];
     if (!context) context = cl::create_context(cl, id);
-    return Device{id, engine_.identities().of(id), context.get()};
+    return Device{id, builder_.identities().of(id), context.get()};
   }
   return std::nullopt;
 }
@@ -63,7 +55,7 @@ std::optional<Drivers::Device> Drivers::find(const base::Digest& fingerprint) {
 
 opencl::Target Drivers::run(const opencl::BuildRequest& request) {
   opencl::Target target =
-      engine_.run(request, make_targets(engine_.identities(), request)).targets.front();
+      builder_.run(request, make_targets(builder_.identities(), request)).targets.front();
   if (!target.error.empty()) throw base::Error(target.error);
   if (target.found.miss.reason == store::MissReason::kNotStorable)
     throw Unreproducible(target.found.miss.detail);

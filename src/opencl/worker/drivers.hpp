@@ -4,7 +4,6 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <vector>
 
 #include "core/service/client/protocol.hpp"
 #include "core/service/worker_process.hpp"
@@ -36,8 +35,8 @@ class Drivers {
   /// `scratch` is this worker's own folder.
   Drivers(const settings::Settings& settings, base::Path scratch);
 
-  opencl::Builder& engine() { return engine_; }
-  store::Store& store() { return engine_.store(); }
+  opencl::Builder& builder() { return builder_; }
+  store::Store& store() { return builder_.store(); }
   [[nodiscard]] const base::Path& scratch() const { return scratch_; }
   /// Where a driver's cache lies if it is private.
   [[nodiscard]] base::Path private_cache(const cl::Quirks& quirks) const {
@@ -65,7 +64,7 @@ class Drivers {
   opencl::Target run(const opencl::BuildRequest& request);
 
  private:
-  opencl::Builder engine_;
+  opencl::Builder builder_;
   base::Path scratch_;
   int requests_ = 0;
   std::optional<Setup> setup_;

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "opencl/build/compile_request.hpp"
-#include "opencl/drivers/pocl/launch_task.hpp"
+#include "opencl/drivers/pocl/launch_code.hpp"
 #include "opencl/worker/drivers.hpp"
 
 namespace clkiln::worker {
@@ -17,23 +17,11 @@ namespace clkiln::worker {
 /// Sends a recipe down the one path, in the place of the application that it came from.
 service::Reply compile(Drivers& drivers, const opencl::CompileRequest& request);
 
-// guess.cpp
-
-/// The recipe as an application in this working folder would resolve it now. If a header has gone,
-/// as it was recorded. Throws key::Bypass, and Unreproducible if another process has its lease.
-scan::Recipe recipe_to_guess(const store::Store& store, const scan::Recipe& recorded,
-                             const cl::Identity& device);
-
-/// Under the key's lease. Throws Unreproducible if the application was first.
-void begin_guess(const store::Store& store, const base::Digest& key);
-
 // drivers/pocl/worker/capture.cpp
 
 /// Builds the task's recipe again, which hits a copy from the driver's own cache, and stores the
 /// binary with the application's launch code. Returns false if its device is not here.
 bool capture(Drivers& drivers, const store::Task& task);
-
-// drivers/pocl/worker/export.cpp
 
 struct Export {
   cl_program program = nullptr;

@@ -25,14 +25,13 @@ void check_embedded_names(const scan::Recipe& recipe) {
 
 /// Enters the recipe's working folder, and gives what is not as stated there; empty if all is.
 std::string enter_and_compare(const scan::Recipe& recipe) {
+  if (!os::try_working_folder(recipe.working_folder))
+    return base::concat("cannot enter ", recipe.working_folder);
   scan::Includes found;
   try {
-    os::set_working_folder(recipe.working_folder);
     found = scan::scan_includes(recipe, false);
   } catch (const key::Bypass& bypass) {
     return base::concat(text_of(bypass.reason()).cause, ": ", bypass.what());
-  } catch (const os::Error& error) {
-    return error.what();
   }
   const scan::Includes& stated = recipe.includes;
   if (scan::same_includes(found, stated)) return {};
@@ -62,6 +61,8 @@ Sandbox::Sandbox(const scan::Recipe& recipe, opencl::Origin origin,
   try {
     recipe_ = copy_.emplace(scratch, recipe, symlinks).redirect(recipe);
   } catch (const base::Error& error) {
+    const auto* refusal = dynamic_cast<const os::Error*>(&error);
+    if (refusal != nullptr && refusal->means_no_room()) throw;  // The task stays for later.
     throw Unreproducible(base::concat("its headers cannot be laid out: ", error.what()));
   }
   if (const std::string still = enter_and_compare(recipe_); !still.empty()) {
@@ -85,16 +86,19 @@ std::string Sandbox::restore_log(const std::string& log) const {
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the application nests its libraries.
 scan::Recipe as_scanned_today(scan::Recipe recipe, const opencl::Symlinks& symlinks,
-                              const cl::Identity& device, const base::Path& scratch) {
+                              const cl::Identity& device, const base::Path& scratch,
+                              const settings::Settings& settings) {
   for (scan::RecipePtr& input : recipe.inputs)
-    input = std::make_shared<scan::Recipe>(as_scanned_today(*input, symlinks, device, scratch));
+    input = std::make_shared<scan::Recipe>(
+        as_scanned_today(*input, symlinks, device, scratch, settings));
   if (recipe.includes.lookups.empty()) return recipe;
 
   std::set<std::pair<std::string, std::optional<base::Digest>>> recorded;
   for (const scan::Lookup& lookup : recipe.includes.lookups)
     recorded.emplace(lookup.path, lookup.digest);
   const base::Path working_folder = os::working_folder();
-  try {
+  // A Sandbox meets a failure again, and reports it.
+  store::log_failure(settings, "scanning a recording: ", [&] {
     const HeaderCopy copy(scratch, recipe, symlinks);
     scan::Recipe moved = copy.redirect(recipe);
     scan::add_driver(moved, device);
@@ -107,9 +111,8 @@ scan::Recipe as_scanned_today(scan::Recipe recipe, const opencl::Symlinks& symli
       recipe.includes = std::move(found);
       scan::choose_what_is_keyed(recipe);
     }
-  } catch (const base::Error&) {  // NOLINT(bugprone-empty-catch): a Sandbox meets it, and says so.
-  }
-  if (os::file_info(working_folder)) os::set_working_folder(working_folder);
+  });
+  os::try_working_folder(working_folder);
   return recipe;
 }
 

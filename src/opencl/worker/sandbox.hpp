@@ -42,6 +42,7 @@ inline bool is_recorded(opencl::Origin origin) {
 /// A recording's recipe with the includes that today's scan finds among its files: another release
 /// may have followed more of them. As it is if the scan comes to a file that was not recorded.
 scan::Recipe as_scanned_today(scan::Recipe recipe, const opencl::Symlinks& symlinks,
-                              const cl::Identity& device, const base::Path& scratch);
+                              const cl::Identity& device, const base::Path& scratch,
+                              const settings::Settings& settings);
 
 }  // namespace clkiln::worker

@@ -54,15 +54,7 @@ std::optional<ElfFile> ElfFile::open(const Path& path) {
 }
 
 std::string ElfFile::read_at(std::uint64_t offset, std::size_t size) const {
-  constexpr std::size_t kPage = 4096;
-  if (offset >= size_) return {};
-  size = std::min<std::uint64_t>(size, size_ - offset);
-  if (offset < page_offset_ || offset + size > page_offset_ + page_.size()) {
-    page_offset_ = offset - offset % kPage;
-    const std::uint64_t end = std::min(std::max(offset + size, page_offset_ + kPage), size_);
-    page_ = file_.read_at(page_offset_, end - page_offset_);
-  }
-  return page_.substr(std::min<std::uint64_t>(offset - page_offset_, page_.size()), size);
+  return offset < size_ ? file_.read_at(offset, std::min<std::uint64_t>(size, size_ - offset)) : "";
 }
 
 std::string ElfFile::build_id() const {

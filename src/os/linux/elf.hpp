@@ -21,14 +21,12 @@ class ElfFile {
   /// Nothing for any other file, and for one that is absent. Throws Error.
   static std::optional<ElfFile> open(const Path& path);
 
-  [[nodiscard]] const Path& path() const { return path_; }
   [[nodiscard]] const File& file() const { return file_; }
   [[nodiscard]] const ElfW(Ehdr) & header() const { return header_; }
   [[nodiscard]] std::vector<ElfW(Phdr)> segments() const {
     return table<ElfW(Phdr)>(header_.e_phoff, header_.e_phnum);
   }
 
-  /// Keeps the page that it read last, since what the linker needs lies in a few.
   [[nodiscard]] std::string read_at(std::uint64_t offset, std::size_t size) const;
   [[nodiscard]] std::string build_id() const;
   /// As the linker would know it once it is loaded.
@@ -49,8 +47,6 @@ class ElfFile {
   File file_;
   std::uint64_t size_ = 0;
   ElfW(Ehdr) header_{};
-  mutable std::uint64_t page_offset_ = 0;
-  mutable std::string page_;
 };
 
 /// The build id in a segment of notes; empty if there is none.
@@ -63,7 +59,7 @@ std::string* place_of_name(LoadedLibrary& library, const ElfW(Dyn) & tag);
 Linkage search_paths(std::string_view rpath, std::string_view runpath, const Path& file);
 
 /// The first of `library_candidates` for this process: the linker took LD_LIBRARY_PATH when it
-/// started, and ignores what the program has made of it since.
-std::optional<ElfFile> find_own_library(std::string_view name, const Linkage& linkage);
+/// started, and ignores what the program has made of it since. Empty if there is none.
+Path find_own_library(std::string_view name, const Linkage& linkage);
 
 }  // namespace clkiln::os

@@ -123,4 +123,10 @@ bool is_terminal(Stream stream) {
   return isatty(stream == Stream::kOutput ? STDOUT_FILENO : STDERR_FILENO) != 0;
 }
 
+#if !defined(__x86_64__)
+std::string processor_features() {
+  return base::hex_digits(getauxval(AT_HWCAP)) + "." + base::hex_digits(getauxval(AT_HWCAP2));
+}
+#endif
+
 }  // namespace clkiln::os

@@ -131,19 +131,11 @@ FileInfo File::info() const {
   return to_info(status);
 }
 
-std::string File::read_until(std::uint64_t offset, std::size_t size, std::size_t likely_end) const {
-  std::string bytes(size, '\0');
-  std::size_t done = 0;
-  while (done < size) {
-    const ssize_t count = uninterrupted([&] {
-      return pread(native_, bytes.data() + done, size - done, static_cast<off_t>(offset + done));
-    });
-    if (count < 0) fail("read", path_);
-    done += count;
-    if (count == 0 || done == likely_end) break;
-  }
-  bytes.resize(done);
-  return bytes;
+std::size_t File::read_some(std::uint64_t offset, char* into, std::size_t size) const {
+  const ssize_t count =
+      uninterrupted([&] { return pread(native_, into, size, static_cast<off_t>(offset)); });
+  if (count < 0) fail("read", path_);
+  return count;
 }
 
 void File::write(std::string_view bytes) const {

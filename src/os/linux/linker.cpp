@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
-#include <exception>
 #include <optional>
 
 #include "base/path.hpp"
@@ -17,11 +16,11 @@ namespace {
 
 constexpr std::size_t kMaxLinkerCache = std::size_t{16} << 20;
 
-std::optional<ElfFile> open_if_native(const Path& path) {
+bool holds_native_code(const Path& path) {
   try {
-    return ElfFile::open(path);
+    return ElfFile::open(path).has_value();
   } catch (const Error&) {
-    return std::nullopt;
+    return false;
   }
 }
 
@@ -66,27 +65,21 @@ std::vector<Path> paths_in_linker_cache(std::string_view name) {
   return paths;
 }
 
-/// Looks no further than for the first `most`, since a process's first hit waits for this.
-std::vector<ElfFile> candidates_under(std::string_view library_path, std::string_view name,
-                                      const Linkage& linkage, std::size_t most) {
-  std::vector<ElfFile> files;
-  const auto add = [&](const Path& path) {
-    if (files.size() == most) return;
-    if (auto elf = open_if_native(path)) files.push_back(*std::move(elf));
-  };
+/// Where the linker looks, in its order.
+std::vector<Path> paths_to_try(std::string_view library_path, std::string_view name,
+                               const Linkage& linkage) {
+  std::vector<Path> paths;
   const auto add_in = [&](const auto& folders) {
-    for (const auto& folder : folders) add(Path(folder) / name);
+    for (const auto& folder : folders) paths.push_back(Path(folder) / name);
   };
   add_in(linkage.rpath);
   add_in(base::split(library_path, ":;"));
   add_in(linkage.runpath);
-  if (files.size() == most) return files;
-  for (const Path& path : paths_in_linker_cache(name)) add(path);
-  if (files.size() == most) return files;
+  std::ranges::move(paths_in_linker_cache(name), std::back_inserter(paths));
   // The linker's built-in folders, of which the C library's own is the first.
   const Path system = base::parent_of(library_holding(reinterpret_cast<void*>(&dl_iterate_phdr)));
   add_in(std::vector<Path>{system, "/usr/lib64", "/usr/lib"});
-  return files;
+  return paths;
 }
 
 }  // namespace
@@ -111,22 +104,20 @@ Linkage linkage_of(const Path& path) {
 }
 
 std::vector<Path> library_candidates(std::string_view name, const Linkage& linkage) {
-  const std::string library_path = get_variable("LD_LIBRARY_PATH").value_or("");
-  std::vector<Path> paths;
-  for (const ElfFile& elf : candidates_under(library_path, name, linkage, SIZE_MAX)) {
-    paths.push_back(elf.path());
-  }
+  std::vector<Path> paths =
+      paths_to_try(get_variable("LD_LIBRARY_PATH").value_or(""), name, linkage);
+  std::erase_if(paths, std::not_fn(holds_native_code));
   return paths;
 }
 
-std::optional<ElfFile> find_own_library(std::string_view name, const Linkage& linkage) {
+Path find_own_library(std::string_view name, const Linkage& linkage) {
   const std::string variable = "LD_LIBRARY_PATH";
   std::string library_path = get_variable(variable).value_or("");
   if (const std::optional<Environment>& first = first_environment())
     library_path = first->contains(variable) ? first->at(variable) : "";
-  std::vector<ElfFile> files = candidates_under(library_path, name, linkage, 1);
-  if (files.empty()) return std::nullopt;
-  return std::move(files.front());
+  const std::vector<Path> paths = paths_to_try(library_path, name, linkage);
+  const auto found = std::ranges::find_if(paths, holds_native_code);
+  return found != paths.end() ? *found : Path();
 }
 
 }  // namespace clkiln::os

@@ -4,13 +4,19 @@
 #include "os/lock.hpp"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include <algorithm>
+#include <cstdint>
 #include <map>
+#include <utility>
 
 #include "base/once.hpp"
+#include "base/time.hpp"
 #include "os/linux/calls.hpp"
-#include "os/linux/starvation.hpp"
+#include "os/linux/proc.hpp"
 #include "os/mutex.hpp"
 #include "os/patience.hpp"
 #include "os/process.hpp"
@@ -74,6 +80,47 @@ std::optional<Holder> holder_of(const File& file) {
   return Holder{request.l_pid <= 0 || !is_stopped(request.l_pid), request.l_pid};
 }
 
+/// Tells when a process of lower priority than this one wants a core, and hardly gets one. Nobody
+/// can give it back its priority, so whoever waits for it is better off doing the work.
+class StarvationWatch {
+ public:
+  /// Call it again and again. It looks a few times a second, and says yes after two looks.
+  bool is_starved(int pid);
+
+ private:
+  int pid_ = 0;
+  std::uint64_t ticks_ = 0;
+  base::Stopwatch since_look_;
+  int starved_looks_ = 0;
+};
+
+/// Whether a thread of the process wants a core, at a lower priority than this one's.
+bool waits_at_lower_priority(const Path& process) {
+  std::error_code gone;
+  for (std::filesystem::directory_iterator thread(process / "task", gone); thread != end(thread);
+       thread.increment(gone)) {
+    const ProcessStatus status = status_in(thread->path());
+    if (status.state == 'R' && status.niceness > getpriority(PRIO_PROCESS, 0)) return true;
+  }
+  return false;
+}
+
+bool StarvationWatch::is_starved(int pid) {
+  using namespace std::chrono_literals;
+  const bool is_same = std::exchange(pid_, pid) == pid;
+  const base::Duration passed = since_look_.elapsed();
+  if (pid <= 0 || (is_same && passed < 150ms)) return false;
+  since_look_ = {};
+  const Path process = Path("/proc") / std::to_string(pid);
+  const std::uint64_t ticks = status_in(process).ticks;
+  const base::Duration used = base::Duration(1s) / sysconf(_SC_CLK_TCK) *
+                              static_cast<std::int64_t>(ticks - std::min(ticks, ticks_));
+  ticks_ = ticks;
+  const bool is_starved_now = is_same && used < passed / 3 && waits_at_lower_priority(process);
+  starved_looks_ = is_starved_now ? starved_looks_ + 1 : 0;
+  return starved_looks_ >= 2;
+}
+
 }  // namespace
 
 FileLock::FileLock(Path path, base::Duration patience)
@@ -85,21 +132,13 @@ FileLock::FileLock(Path path, base::Duration patience)
     state_ = turns.lasts(path_, turn) ? State::kBusy : State::kReleased;
     return;
   }
-  try {
-    state_ = wait_for_processes(patience);
-  } catch (const std::exception&) {  // Also out of memory: the path must be let go.
-    state_ = State::kUnavailable;
-  }
-  if (held()) return;
-  file_ = File();
-  turns.end(path_);
+  take_file(patience);
+  if (!held()) turns.end(path_);
 }
 
 FileLock::State FileLock::wait_for_processes(base::Duration patience) {
   constexpr base::Duration kLongestStop =
       1s;  // A tracer stops its process all the time, but briefly.
-  file_ = create_with_folders(path_, File::Access::kUpdate);
-  locked_ = file_.info();
   const Patience waiting(patience);
   base::Stopwatch stopped;
   StarvationWatch starvation;

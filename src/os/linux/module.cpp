@@ -7,15 +7,12 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstring>
 #include <new>
 #include <span>
-#include <utility>
 
 #include "base/bytes.hpp"
 #include "base/once.hpp"
 #include "base/path.hpp"
-#include "base/text.hpp"
 #include "os/file.hpp"
 #include "os/linux/elf.hpp"
 #include "os/mutex.hpp"
@@ -107,10 +104,23 @@ std::string sample_of(const File& file, const ElfW(Ehdr) * header) {
   return sample.take();
 }
 
+LoadedLibrary loaded_or_read(const std::vector<LoadedLibrary>& loaded, const Path& path) {
+  const auto library = std::ranges::find(loaded, path, &LoadedLibrary::path);
+  if (library != loaded.end()) return *library;
+  const auto elf = ElfFile::open(path);
+  return elf ? elf->describe() : LoadedLibrary();
+}
+
 }  // namespace
 
 Library::Library(const Path& name) : handle_(dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)) {
   if (handle_ == nullptr) throw base::Error(dlerror());
+}
+
+std::optional<Library> Library::try_load(const Path& name) {
+  if (void* handle = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)) return Library(handle);
+  dlerror();
+  return std::nullopt;
 }
 
 std::vector<Library> Library::with_function(const char* name) {
@@ -118,8 +128,8 @@ std::vector<Library> Library::with_function(const char* name) {
   std::vector<Library> found;
   for (const LoadedLibrary& each : loaded.all()) {
     const bool is_program = &each == loaded.all().data();
-    Library library;
-    library.handle_ = dlopen(is_program ? nullptr : each.path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    const Library library(
+        dlopen(is_program ? nullptr : each.path.c_str(), RTLD_LAZY | RTLD_NOLOAD));
     if (library.handle_ == nullptr) {
       dlerror();
       continue;
@@ -208,26 +218,15 @@ const LoadedLibrary* LoadedLibraries::named(std::string_view name) const {
   return found == libraries_.end() ? nullptr : &*found;
 }
 
-const LoadedLibrary* LoadedLibraries::known(const Path& path) const {
-  for (const auto* list : {&libraries_, &std::as_const(found_)}) {
-    const auto library = std::ranges::find(*list, path, &LoadedLibrary::path);
-    if (library != list->end()) return &*library;
-  }
-  return nullptr;
-}
-
 std::vector<std::string> LoadedLibraries::needed_by(const Path& path) const {
-  const LoadedLibrary* library = known(path);
-  return library != nullptr ? library->needed : linkage_of(path).needed;
+  return loaded_or_read(libraries_, path).needed;
 }
 
 Path LoadedLibraries::find(std::string_view name, std::vector<Path> users) const {
   if (const LoadedLibrary* loaded = named(name)) return loaded->path;
   const auto search_paths_of = [&](const Path& user) {
-    const LoadedLibrary* library = known(user);
-    if (library == nullptr) return linkage_of(user);
-    if (library->rpath.empty() && library->runpath.empty()) return Linkage();
-    return search_paths(library->rpath, library->runpath, user.empty() ? program_path() : user);
+    const LoadedLibrary library = loaded_or_read(libraries_, user);
+    return search_paths(library.rpath, library.runpath, user.empty() ? program_path() : user);
   };
   Linkage linkage = search_paths_of(users.front());
   // An RPATH is inherited, unless the library that asks has a RUNPATH.
@@ -238,13 +237,12 @@ Path LoadedLibraries::find(std::string_view name, std::vector<Path> users) const
     for (std::size_t i = 1; i < users.size(); ++i) inherit(search_paths_of(users[i]));
     inherit(search_paths_of({}));  // The linker lists the program with no path.
   }
-  const std::optional<ElfFile> elf = find_own_library(name, linkage);
-  return elf ? found_.emplace_back(elf->describe()).path : Path();
+  return find_own_library(name, linkage);
 }
 
 std::string LoadedLibraries::fingerprint_of(const Path& path) const {
-  const LoadedLibrary* library = known(path);
-  if (library != nullptr && !library->build_id.empty()) return library->build_id;
+  const auto loaded = std::ranges::find(libraries_, path, &LoadedLibrary::path);
+  if (loaded != libraries_.end() && !loaded->build_id.empty()) return loaded->build_id;
   const auto elf = ElfFile::open(path);
   if (std::string id = elf ? elf->build_id() : ""; !id.empty()) return id;
   const File file = File::open(path, File::Access::kRead);

@@ -1,4 +1,4 @@
-#include "os/placeholder.hpp"
+#include "os/module.hpp"
 
 #include <array>
 #include <cstddef>

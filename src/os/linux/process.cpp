@@ -3,18 +3,21 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <climits>
 #include <cstdio>
+#include <cstdlib>
 
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "os/exit.hpp"
 #include "os/file.hpp"
 #include "os/linux/calls.hpp"
 #include "os/linux/proc.hpp"
-#include "os/memory.hpp"
+#include "os/module.hpp"
 
 namespace clkiln::os {
 namespace {
@@ -60,13 +63,13 @@ base::Path program_path() {
   return real_path("/proc/self/exe");
 }
 
-OwnMemory::OwnMemory() : file_(File::open("/proc/self/mem", File::Access::kRead)) {}
-
-std::string OwnMemory::read(std::uintptr_t address, std::size_t size) const {
+std::string read_own_memory(std::uintptr_t address, std::size_t size) {
   std::string bytes(size, '\0');
-  const ssize_t count = uninterrupted([&] {
-    return pread(static_cast<int>(file_.native()), bytes.data(), size, static_cast<off_t>(address));
-  });
+  const int memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+  if (memory < 0) return {};
+  const ssize_t count =
+      uninterrupted([&] { return pread(memory, bytes.data(), size, static_cast<off_t>(address)); });
+  close(memory);
   return count == std::ssize(bytes) ? bytes : "";
 }
 
@@ -110,6 +113,28 @@ void lower_priority() {
   // It may fail: the kernel allows only a few such changes a second.
   dprintf(group, "%d", kNiceness);
   close(group);
+}
+
+// A handler from `atexit` runs only after the destructors of all that is made later, such as the
+// statics of a compiler. Those of the exiting thread's own variables come before any of them.
+void before_exit(void (*function)()) noexcept {
+  if (syscall(SYS_gettid) == getpid()) before_exit_here(function);
+  static_cast<void>(std::atexit(function));
+}
+
+void before_exit_here(void (*function)()) noexcept {
+  struct AtThreadEnd {
+    void (*call)() = nullptr;
+    ~AtThreadEnd() {
+      if (call != nullptr) call();
+    }
+  };
+  thread_local AtThreadEnd at_end;
+  at_end.call = function;
+}
+
+bool other_threads_were_ended() noexcept {
+  return false;
 }
 
 }  // namespace clkiln::os

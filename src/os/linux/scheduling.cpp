@@ -1,5 +1,3 @@
-#include "os/linux/scheduling.hpp"
-
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -10,6 +8,7 @@
 #include "os/host.hpp"
 #include "os/linux/calls.hpp"
 #include "os/linux/proc.hpp"
+#include "os/linux/spawn.hpp"
 
 namespace clkiln::os {
 namespace {

@@ -10,7 +10,6 @@
 #include <algorithm>
 #include <array>
 #include <limits>
-#include <memory>
 
 #include "os/linux/calls.hpp"
 
@@ -44,6 +43,22 @@ int with_name(Call call, const Socket& socket, std::string_view name) {
 
 bool may_try_again() {
   return errno == EAGAIN || errno == EINTR;
+}
+
+/// What `poll` gives.
+int poll_for(Native socket, int event, base::Duration patience) {
+  const base::Stopwatch watch;
+  int ready = 0;
+  do {
+    constexpr base::Duration kLongestPoll =
+        std::chrono::milliseconds(std::numeric_limits<int>::max());
+    const base::Duration left =
+        std::clamp<base::Duration>(patience - watch.elapsed(), {}, kLongestPoll);
+    const auto limit = std::chrono::ceil<std::chrono::milliseconds>(left).count();
+    pollfd watched{static_cast<int>(socket), static_cast<short>(event), 0};
+    ready = poll(&watched, 1, static_cast<int>(limit));
+  } while (ready < 0 && errno == EINTR);
+  return ready;
 }
 
 }  // namespace
@@ -130,11 +145,7 @@ void Socket::hang_up() const noexcept {
 }
 
 bool Socket::other_end_gone(base::Duration patience) const {
-  try {
-    return await(POLLRDHUP, patience);
-  } catch (const Error&) {
-    return true;
-  }
+  return poll_for(native_, POLLRDHUP, patience) != 0 || !is_ours();
 }
 
 bool Socket::is_ours() const {
@@ -142,17 +153,7 @@ bool Socket::is_ours() const {
 }
 
 bool Socket::await(int event, base::Duration patience) const {
-  const base::Stopwatch watch;
-  int ready = 0;
-  do {
-    constexpr base::Duration kLongestPoll =
-        std::chrono::milliseconds(std::numeric_limits<int>::max());
-    const base::Duration left =
-        std::clamp<base::Duration>(patience - watch.elapsed(), {}, kLongestPoll);
-    const auto limit = std::chrono::ceil<std::chrono::milliseconds>(left).count();
-    pollfd watched{static_cast<int>(native_), static_cast<short>(event), 0};
-    ready = poll(&watched, 1, static_cast<int>(limit));
-  } while (ready < 0 && errno == EINTR);
+  const int ready = poll_for(native_, event, patience);
   if (ready < 0) fail("wait for", "the connection");
   if (!is_ours()) fail("use", "the connection", EBADF);
   return ready > 0;

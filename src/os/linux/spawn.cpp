@@ -16,9 +16,7 @@
 
 #include "base/once.hpp"
 #include "os/linux/calls.hpp"
-#include "os/linux/descriptors.hpp"
-#include "os/linux/scheduling.hpp"
-#include "os/linux/signals.hpp"
+#include "os/linux/spawn.hpp"
 #include "os/mutex.hpp"
 #include "os/process.hpp"
 
@@ -34,6 +32,22 @@ extern "C" int __clone(int (*start)(void*), void* stack, int flags, void* argume
 namespace clkiln::os {
 namespace {
 
+/// For starting a process that shares memory: no handler of the application's may run in it.
+class AllSignalsBlocked {
+ public:
+  AllSignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &mask_);
+  }
+  AllSignalsBlocked(const AllSignalsBlocked&) = delete;
+  AllSignalsBlocked& operator=(const AllSignalsBlocked&) = delete;
+  ~AllSignalsBlocked() { pthread_sigmask(SIG_SETMASK, &mask_, nullptr); }
+
+ private:
+  sigset_t mask_{};
+};
+
 constexpr std::size_t kStackSize = 64 << 10;
 
 /// All that the new process needs, prepared in advance.
@@ -41,6 +55,7 @@ struct Start {
   explicit Start(const Launch& launch)
       : strings(launch.arguments),
         socket(launch.socket != nullptr ? static_cast<int>(launch.socket->native()) : -1),
+        output(launch.output),
         cores(cores_for(launch.environment)),
         folder(launch.folder.string()),
         folder_name(folder.c_str()) {
@@ -65,6 +80,7 @@ struct Start {
   char* middle_stack = nullptr;
   char* final_stack = nullptr;
   int socket;
+  Native output;
   long descriptor_limit = limit_of_descriptors();
   cpu_set_t cores;
   std::string folder;
@@ -82,15 +98,16 @@ CLKILN_BEFORE_EXEC int become_program(void* argument) {
   syscall(SYS_chdir, start->folder_name);
   syscall(SYS_sched_setaffinity, 0, sizeof start->cores, &start->cores);
 
+  for (int stream = 0; stream < kInheritedSocket; ++stream) {
+    syscall(SYS_close, stream);
+    syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR);
+  }
+  if (start->output >= 0) syscall(SYS_dup3, start->output, STDOUT_FILENO, 0);
   if (start->socket >= 0) {
     syscall(SYS_dup3, start->socket, kInheritedSocket, 0);
     syscall(SYS_fcntl, kInheritedSocket, F_SETFD, 0);
   }
   close_from(start->socket >= 0 ? kInheritedSocket + 1 : kInheritedSocket, start->descriptor_limit);
-  for (int stream = 0; stream < kInheritedSocket; ++stream) {
-    syscall(SYS_close, stream);
-    syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR);
-  }
 
   // As the kernel's sigaction this is SIG_DFL, and as its signal set it is empty.
   static constexpr std::uint64_t kZeros[4] = {};

@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 
 #include "base/bytes.hpp"
 #include "os/host.hpp"
+#include "os/name_watch.hpp"
 #include "os/patience.hpp"
 #include "os/windows/calls.hpp"
-#include "os/windows/security.hpp"
 
 namespace clkiln::os {
 namespace {
@@ -174,22 +173,15 @@ FileInfo File::info() const {
   return examine(as_handle(native_), path_);
 }
 
-std::string File::read_until(std::uint64_t offset, std::size_t size, std::size_t likely_end) const {
-  std::string bytes(size, '\0');
-  std::size_t done = 0;
-  while (done < size) {
-    OVERLAPPED place = at_offset(offset + done);
-    DWORD count = 0;
-    if (ReadFile(as_handle(native_), &bytes[done],
-                 static_cast<DWORD>(std::min(size - done, kMostAtOnce)), &count, &place) == 0 &&
-        GetLastError() != ERROR_HANDLE_EOF) {
-      fail("read", path_);
-    }
-    done += count;
-    if (count == 0 || done == likely_end) break;
+std::size_t File::read_some(std::uint64_t offset, char* into, std::size_t size) const {
+  OVERLAPPED place = at_offset(offset);
+  const auto most = static_cast<DWORD>(std::min(size, kMostAtOnce));
+  DWORD count = 0;
+  if (ReadFile(as_handle(native_), into, most, &count, &place) == 0 &&
+      GetLastError() != ERROR_HANDLE_EOF) {
+    fail("read", path_);
   }
-  bytes.resize(done);
-  return bytes;
+  return count;
 }
 
 void File::write(std::string_view bytes) const {
@@ -316,6 +308,16 @@ bool Error::means_no_room() const {
   constexpr DWORD kOverQuota = 1295;  // ERROR_DISK_QUOTA_EXCEEDED, which MinGW lacks.
   return code_ == code_of(ERROR_DISK_FULL) || code_ == code_of(ERROR_HANDLE_DISK_FULL) ||
          code_ == code_of(kOverQuota);
+}
+
+NameWatch::~NameWatch() {}
+
+bool NameWatch::add(const Path& /*folder*/, const std::set<std::string>& /*names*/) {
+  return false;
+}
+
+bool NameWatch::saw_change() {
+  return false;
 }
 
 }  // namespace clkiln::os

@@ -8,17 +8,10 @@
 namespace clkiln::os {
 
 FileLock::FileLock(Path path, base::Duration patience) : path_(std::move(path)) {
-  try {
-    state_ = wait_for_processes(patience);
-  } catch (const std::exception&) {
-    state_ = State::kUnavailable;
-  }
-  if (!held()) file_ = File();
+  take_file(patience);
 }
 
 FileLock::State FileLock::wait_for_processes(base::Duration patience) {
-  file_ = create_with_folders(path_, File::Access::kUpdate);
-  locked_ = file_.info();
   const Patience waiting(patience);
   do {
     OVERLAPPED start{};

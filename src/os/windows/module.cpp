@@ -104,8 +104,7 @@ std::vector<Library> Library::with_function(const char* name) {
   for (const Path& path : loaded_modules()) {
     HMODULE module = nullptr;
     if (GetModuleHandleExW(0, path.c_str(), &module) == 0) continue;
-    Library library;
-    library.handle_ = module;
+    const Library library(module);
     if (library.symbol(name) != nullptr) {
       libraries.push_back(library);
     } else {

@@ -1,7 +1,6 @@
 // The helper is not ported. What the service's client would start it and speak to it with is
 // refused, though nothing gets this far: service::find_helper finds none.
 #include "os/module.hpp"
-#include "os/placeholder.hpp"
 #include "os/process.hpp"
 #include "os/socket.hpp"
 

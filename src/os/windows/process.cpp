@@ -1,10 +1,10 @@
 #include "os/process.hpp"
 
 #include <array>
+#include <bit>
 
 #include "base/text.hpp"
 #include "os/exit.hpp"
-#include "os/memory.hpp"
 #include "os/module.hpp"
 #include "os/mutex.hpp"
 #include "os/variable_reads.hpp"
@@ -86,9 +86,7 @@ bool other_threads_were_ended() noexcept {
 Mutex::Mutex() = default;
 Mutex::~Mutex() {}
 
-OwnMemory::OwnMemory() = default;
-
-std::string OwnMemory::read(std::uintptr_t address, std::size_t size) const {
+std::string read_own_memory(std::uintptr_t address, std::size_t size) {
   std::string bytes(size, '\0');
   SIZE_T count = 0;
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
@@ -99,6 +97,19 @@ std::string OwnMemory::read(std::uintptr_t address, std::size_t size) const {
 
 std::set<std::string> variables_read_by(const std::function<void()>& work) {
   work();
+  return {};
+}
+
+unsigned core_count() {
+  DWORD_PTR own = 0;
+  DWORD_PTR all = 0;
+  GetProcessAffinityMask(GetCurrentProcess(), &own, &all);
+  return own != all ? std::popcount(own) : GetActiveProcessorCount(ALL_PROCESSOR_GROUPS);
+}
+
+// Windows lists devices by their names, not their addresses.
+std::string pci_revision(unsigned /*domain*/, unsigned /*bus*/, unsigned /*device*/,
+                         unsigned /*function*/) {
   return {};
 }
 

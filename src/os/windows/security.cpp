@@ -1,4 +1,4 @@
-#include "os/windows/security.hpp"
+#include "os/windows/calls.hpp"
 
 #include <sddl.h>
 

@@ -1,7 +1,6 @@
 #include "os/text.hpp"
 
 #include <cstring>
-#include <optional>
 
 #include "os/host.hpp"
 #include "os/windows/calls.hpp"

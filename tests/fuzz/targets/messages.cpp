@@ -4,8 +4,8 @@
 #include "fuzz/target.hpp"
 #include "opencl/build/compile_request.hpp"
 #include "opencl/build/pending_capture.hpp"
-#include "opencl/drivers/nvidia/machine_code_task.hpp"
-#include "opencl/drivers/pocl/launch_task.hpp"
+#include "opencl/drivers/nvidia/machine_code.hpp"
+#include "opencl/drivers/pocl/launch_code.hpp"
 
 namespace clkiln::fuzz {
 namespace {

@@ -6,7 +6,7 @@
 #include "os/lock.hpp"
 #include "os/paths.hpp"
 #include "os/text.hpp"
-#include "os/windows/security.hpp"
+#include "os/windows/calls.hpp"
 #include "unit/scratch.hpp"
 
 #include <sddl.h>

@@ -7,7 +7,11 @@
 #include "base/bytes.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "core/service/client/launch.hpp"
+#include "core/service/client/tasks.hpp"
+#include "opencl/build/setup.hpp"
 #include "opencl/cl/program.hpp"
+#include "opencl/scan/key.hpp"
 #include "os/file.hpp"
 
 namespace clkiln::nvidia {
@@ -40,19 +44,16 @@ std::vector<cl::Answer> limits_of(const cl::Dispatch& cl, cl_program program, cl
 std::optional<std::string_view> machine_code_in(std::string_view file, std::string_view binary) {
   constexpr std::string_view kElfMagic = "\177ELF";
   const std::string_view text = binary.substr(0, binary.find_last_not_of('\0') + 1);
-  try {
-    base::Reader reader(file);
-    reader.raw(kTagSize);
-    const std::uint64_t input_size = reader.number();
-    const std::uint64_t output_size = reader.number();
-    reader.number();
-    const std::string_view input = reader.raw(input_size);
-    const std::string_view output = reader.raw(output_size);
-    const bool fits = reader.at_end() && output.starts_with(kElfMagic) && !text.empty();
-    return fits && base::contains(input, text) ? std::optional(output) : std::nullopt;
-  } catch (const base::FormatError&) {
-    return std::nullopt;
-  }
+  if (file.size() < kTagSize + 3 * sizeof(std::uint64_t) || text.empty()) return std::nullopt;
+  base::Reader reader(file.substr(kTagSize));
+  const std::uint64_t input_size = reader.number();
+  const std::uint64_t output_size = reader.number();
+  reader.number();
+  if (input_size > reader.rest().size()) return std::nullopt;
+  const std::string_view input = reader.raw(input_size);
+  const std::string_view output = reader.rest();
+  const bool fits = output.size() == output_size && output.starts_with(kElfMagic);
+  return fits && base::contains(input, text) ? std::optional(output) : std::nullopt;
 }
 
 void MachineCodeCache::read_headers() {
@@ -97,6 +98,40 @@ bool have_same_kernels(const cl::Dispatch& cl, cl_device_id device, const cl::Qu
            return limits_of(cl, first, device, kernel.name) ==
                   limits_of(cl, second, device, kernel.name);
          });
+}
+
+std::string encode_machine_code_task(const PendingMachineCode& pending) {
+  base::Writer writer;
+  writer.text(pending.platform_name).digest(pending.device).optional_text(pending.options);
+  return writer.take();
+}
+
+PendingMachineCode decode_machine_code_task(std::string_view payload) {
+  base::Reader reader(payload);
+  return {std::string(reader.text()), reader.digest(), reader.optional_text()};
+}
+
+bool wants_machine_code(const settings::Settings& settings, const cl::Identity& device,
+                        const opencl::Entry& entry) {
+  return settings.machine_code && device.quirks->takes_machine_code && !entry.kernels.empty() &&
+         machine_code_of(entry).empty();
+}
+
+void queue_machine_code(store::Store& store, const cl::Identity& device, const opencl::Entry& entry,
+                        const std::optional<std::string>& options, Age age) {
+  const settings::Settings& settings = store.settings;
+  if (!wants_machine_code(settings, device, entry) || !store.cache.writable()) return;
+  const store::TaskId id{store::TaskKind::kMachineCode, entry.key.digest};
+  store.log.record_failure("machine code: ", id.key, [&] {
+    if (service::find_helper(settings).empty()) return;
+    if (age == Age::kOld && (store.queue.contains(id) || !store.cache.take_attempt(id.key))) return;
+    // The worker needs a context of its own on the card, so it lets the application start first.
+    store::Task task = service::make_task(id, opencl::setup_for(settings, device.driver_library),
+                                          settings.capture_delay);
+    task.payload =
+        encode_machine_code_task({device.platform_name, scan::fingerprint_of(device), options});
+    service::queue_task(store, task);
+  });
 }
 
 }  // namespace clkiln::nvidia

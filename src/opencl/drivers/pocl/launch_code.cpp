@@ -1,6 +1,9 @@
 #include "opencl/drivers/pocl/launch_code.hpp"
 
 #include "base/error.hpp"
+#include "core/engine/engine.hpp"
+#include "opencl/drivers/pocl/folder_binary.hpp"
+#include "opencl/drivers/pocl/seen_files.hpp"
 
 namespace clkiln::pocl {
 
@@ -31,6 +34,59 @@ bool is_full(const LaunchCode& code) {
 
 LaunchCode launch_code_of(const store::Entry& entry) {
   return entry.supplement ? unpack_launch_code(entry.supplement->launch_code) : LaunchCode();
+}
+
+std::string encode_launch_code_task(const PendingLaunchCode& pending) {
+  base::Writer writer;
+  writer.text(pending.folder.string()).digest(pending.key).optional_text(pending.options);
+  scan::write_float_modes(writer, pending.float_modes);
+  return writer.number(pending.may_be_in_vain ? 1 : 0).take();
+}
+
+PendingLaunchCode decode_launch_code_task(std::string_view payload) {
+  base::Reader reader(payload);
+  return {reader.text(), reader.digest(), reader.optional_text(), scan::read_float_modes(reader),
+          reader.number() != 0};
+}
+
+store::Task as_launch_task(store::Task task, const PendingLaunchCode& pending) {
+  task.payload = encode_launch_code_task(pending);
+  task.entry = pending.key;
+  task.id = {store::TaskKind::kLaunchCode, base::digest_of(task.payload + task.run)};
+  return task;
+}
+
+bool add_launch_code(store::Store& store, const store::Entry& entry, const base::Path& folder,
+                     const std::function<LaunchCode(const std::set<std::string>&)>& compile) {
+  const std::string binary = entry.binary.unpack();
+  const std::optional<FolderBinary> opened = FolderBinary::open(binary);
+  const LaunchCode gained = launch_code_of(entry);
+  if (!opened || is_full(gained)) return false;
+
+  const std::set<std::string> in_entry = opened->names();
+  const SeenFiles seen(store.cache.disk(), entry.key.digest, folder);
+  LaunchCode more;
+  std::set<std::string> unseen;
+  for (const std::string& name : list_launch_code(folder)) {
+    if (in_entry.contains(name) || gained.contains(name)) continue;
+    if (gained.size() + more.size() + unseen.size() >= kMostLaunchFiles) break;
+    if (std::string content = seen.launch_code(name, opened->bitcode()); content.empty()) {
+      unseen.insert(name);
+    } else {
+      more[name] = std::move(content);
+    }
+  }
+  if (!unseen.empty()) more.merge(compile(unseen));
+
+  return !more.empty() && engine::add_to_entry(store, entry, [&](store::Supplement& supplement) {
+    LaunchCode code = unpack_launch_code(supplement.launch_code);
+    const std::size_t before = code.size();
+    for (const auto& file : more) {
+      if (!is_full(code)) code.insert(file);
+    }
+    supplement.launch_code = pack_launch_code(code);
+    return code.size() > before;
+  });
 }
 
 }  // namespace clkiln::pocl

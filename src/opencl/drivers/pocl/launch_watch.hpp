@@ -8,7 +8,7 @@
 
 #include "core/store/store.hpp"
 #include "opencl/cl/identity.hpp"
-#include "opencl/drivers/pocl/launch_task.hpp"
+#include "opencl/drivers/pocl/launch_code.hpp"
 
 namespace clkiln::pocl {
 
@@ -18,8 +18,8 @@ struct WatchedProgram {
   std::set<std::string> stored;    ///< The names of the files that the cache has already.
   base::Time capture_due;          ///< A capture that has not begun takes all there is.
   base::Time since = base::now();  ///< A library that is older was not seen being compiled.
-  bool adds_here =
-      false;  ///< What it can, in this process, since the job may end before a helper starts.
+  /// What it can, in this process, since the job may end before a helper starts.
+  bool adds_here = false;
 };
 
 void watch_launches(const store::Store& store, WatchedProgram program);

@@ -7,7 +7,7 @@
 #include "opencl/drivers/pocl/folder_binary.hpp"
 #include "os/file.hpp"
 #include "os/host.hpp"
-#include "os/placeholder.hpp"
+#include "os/module.hpp"
 
 namespace clkiln::pocl {
 namespace {
@@ -86,7 +86,7 @@ std::optional<std::string> lean_binary_from(const cl::Dispatch& cl, cl_context c
   const std::string unique_options =
       base::concat("-DCLKILN_", os::unique_id(), " ", options.value_or(""));
   const cl::Quirks& quirks = cl::quirks_of(cl, device);
-  const auto make_double = [&] {
+  const auto make_copy = [&] {
     cl::Built built = cl::create_from_binaries(cl, context, {&device, 1}, {&*bitcode, 1});
     const bool is_built =
         built.status == CL_SUCCESS &&
@@ -98,11 +98,11 @@ std::optional<std::string> lean_binary_from(const cl::Dispatch& cl, cl_context c
 
   // The first tells the folder's name, but has its bitcode linked again, which may change it. The
   // second is a hit in the driver's cache, and so takes the bitcode that lies there as it is.
-  const base::Path scratch = make_double().second;
+  const base::Path scratch = make_copy().second;
   if (scratch.empty() || scratch == folder) return std::nullopt;
   const os::TreeRemoval removal(scratch);
   os::write_file(scratch / kBitcodeFile, *bitcode);
-  const auto [program, same_scratch] = make_double();
+  const auto [program, same_scratch] = make_copy();
   if (same_scratch != scratch) return std::nullopt;
 
   const std::optional<std::string> lean =

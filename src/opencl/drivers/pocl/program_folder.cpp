@@ -7,9 +7,7 @@
 #include "base/text.hpp"
 #include "opencl/cl/query.hpp"
 #include "os/file.hpp"
-#include "os/host.hpp"
-#include "os/memory.hpp"
-#include "os/paths.hpp"
+#include "os/module.hpp"
 #include "os/system.hpp"
 
 namespace clkiln::pocl {
@@ -21,12 +19,12 @@ constexpr std::size_t kFolderNameSize = 40;
 // 27th word in PoCL 3.1, and the 30th in 7.1.
 std::string folder_name_in(cl_program program) {
   std::array<std::uintptr_t, 40> words{};
-  const os::OwnMemory memory;
-  const std::string bytes = memory.read(reinterpret_cast<std::uintptr_t>(program), sizeof words);
+  const std::string bytes =
+      os::read_own_memory(reinterpret_cast<std::uintptr_t>(program), sizeof words);
   std::memcpy(words.data(), bytes.data(), bytes.size());
   for (const std::uintptr_t word : words) {
     if (word == 0 || word % sizeof word != 0) continue;
-    std::string name = memory.read(word, kFolderNameSize + 1);
+    std::string name = os::read_own_memory(word, kFolderNameSize + 1);
     if (!name.ends_with('\0')) continue;
     name.pop_back();
     if (is_folder_name(name)) return name;
@@ -66,16 +64,13 @@ bool is_launch_code_name(std::string_view name) {
 base::Path folder_of(const cl::Dispatch& cl, cl_program program, cl_device_id device,
                      const cl::Quirks& quirks) {
   if (!os::kHasHelper || !quirks.keeps_program_folders || cl::own_cache_is_off(quirks)) return {};
-  try {
-    // The driver's other kinds of device keep other files.
-    const auto type = cl::value<cl_device_type>(cl.clGetDeviceInfo, device, CL_DEVICE_TYPE);
-    const std::string name = (type & CL_DEVICE_TYPE_CPU) != 0 ? folder_name_in(program) : "";
-    if (name.empty()) return {};
-    const base::Path folder = cl::own_cache_folder(quirks) / name;
-    return os::file_info(folder / kBitcodeFile) ? folder : base::Path();
-  } catch (const base::Error&) {
-    return {};
-  }
+  // The driver's other kinds of device keep other files.
+  const auto type = cl::value<cl_device_type>(cl.clGetDeviceInfo, device, CL_DEVICE_TYPE);
+  const std::string name = (type & CL_DEVICE_TYPE_CPU) != 0 ? folder_name_in(program) : "";
+  if (name.empty()) return {};
+  const base::Path folder = cl::own_cache_folder(quirks) / name;
+  std::error_code ignored;
+  return std::filesystem::exists(folder / kBitcodeFile, ignored) ? folder : base::Path();
 }
 
 std::set<std::string> list_launch_code(const base::Path& folder) {

@@ -28,7 +28,7 @@ std::string name_of_folder(const base::Path& folder);
 bool is_launch_code_name(std::string_view name);
 
 /// The folder of a program that was last built for `device`, or for that and its twins. Empty if it
-/// is not known.
+/// is not known. Throws cl::Error.
 base::Path folder_of(const cl::Dispatch& cl, cl_program program, cl_device_id device,
                      const cl::Quirks& quirks);
 

@@ -68,12 +68,13 @@ void bind_loader(const base::Path& path, Table& table) {
 
 /// The table of the layer at `path` over `below`. Like a loader, it skips a layer that does not
 /// work. Tables are never freed: each layer may keep a pointer to the one below it.
-const Table* with_layer(const base::Path& path, const Table* below) try {
-  const os::Library library(path);
+const Table* with_layer(const base::Path& path, const Table* below) {
+  const std::optional<os::Library> library = os::Library::try_load(path);
+  if (!library) return below;
   pfn_clGetLayerInfo get_info = nullptr;
   pfn_clInitLayer initialize = nullptr;
-  library.bind(get_info, "clGetLayerInfo");
-  library.bind(initialize, "clInitLayer");
+  library->bind(get_info, "clGetLayerInfo");
+  library->bind(initialize, "clInitLayer");
   cl_layer_api_version version = 0;
   cl_uint count = 0;
   const cl::Dispatch* offered = nullptr;
@@ -93,8 +94,6 @@ const Table* with_layer(const base::Path& path, const Table* below) try {
   auto* table = new Table(*below);
   std::memcpy(static_cast<cl::Dispatch*>(table), merged.data(), sizeof merged);
   return tables->emplace_back(table);
-} catch (const std::exception&) {
-  return below;
 }
 
 /// Nearest the driver first. A loader that takes layers loads the user's own.

@@ -6,7 +6,6 @@
 #include "core/service/client/tasks.hpp"
 #include "opencl/build/driver.hpp"
 #include "opencl/drivers/nvidia/machine_code.hpp"
-#include "opencl/drivers/nvidia/machine_code_task.hpp"
 #include "opencl/worker/requests.hpp"
 
 namespace clkiln::worker {
@@ -29,14 +28,13 @@ bool application_left_it(Drivers& drivers, const store::Entry& entry,
       !os::can_write(cl::own_cache_folder(quirks))) {
     return false;
   }
-  try {
-    const base::Time compile_began = entry.created - entry.compile_time - kCoarseClock;
-    return drivers.machine_codes(quirks)
-        .find(entry.binary.unpack(), pending.options, compile_began)
-        .has_value();
-  } catch (const os::Error&) {
-    return false;
-  }
+  const base::Time compile_began = entry.created - entry.compile_time - kCoarseClock;
+  std::optional<std::string> code;
+  store::log_failure(drivers.store().settings, "the driver's cache: ", [&] {
+    code =
+        drivers.machine_codes(quirks).find(entry.binary.unpack(), pending.options, compile_began);
+  });
+  return code.has_value();
 }
 
 }  // namespace
@@ -73,7 +71,7 @@ bool add_machine_code(Drivers& drivers, const store::Task& task) {
 std::string make_machine_code(Drivers& drivers, const Drivers::Device& device,
                               const store::Entry& entry,
                               const std::optional<std::string>& options) {
-  const cl::Dispatch& cl = drivers.engine().dispatch();
+  const cl::Dispatch& cl = drivers.builder().dispatch();
   const cl::Quirks& quirks = *device.identity->quirks;
   const auto load = [&](const std::string& code, std::string_view what) {
     cl::Built built = opencl::load_binaries(cl, device.context, {&device.id, 1}, {&code, 1},

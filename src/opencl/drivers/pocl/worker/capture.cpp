@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -6,6 +5,7 @@
 #include "base/text.hpp"
 #include "opencl/build/driver.hpp"
 #include "opencl/build/pending_capture.hpp"
+#include "opencl/drivers/pocl/lean_binary.hpp"
 #include "opencl/drivers/pocl/seen_files.hpp"
 #include "opencl/worker/requests.hpp"
 #include "opencl/worker/sandbox.hpp"
@@ -14,10 +14,11 @@ namespace clkiln::worker {
 namespace {
 
 /// From the application's own headers while they last, since the driver's cache knows the program
-/// by their paths, and otherwise from the task's copy of them.
+/// by their paths, and otherwise from the task's copy of them. Replaces a salt under which a header
+/// was touched.
 cl::Built rebuild(Drivers& drivers, const Drivers::Device& device,
-                  const opencl::PendingCapture& pending, std::string salt) {
-  const cl::Dispatch& cl = drivers.engine().dispatch();
+                  const opencl::PendingCapture& pending, std::string& salt) {
+  const cl::Dispatch& cl = drivers.builder().dispatch();
   std::vector<cl::Program> owners;
   std::vector<cl_program> inputs;
   for (const std::string& binary : pending.input_binaries) {
@@ -67,8 +68,7 @@ std::string take_seen_files(Drivers& drivers, const Drivers::Device& device,
 }
 
 bool store_entry(Drivers& drivers, opencl::PendingCapture& pending) {
-  if (os::file_info(pending.recipe.working_folder))
-    os::set_working_folder(pending.recipe.working_folder);
+  os::try_working_folder(pending.recipe.working_folder);
   drivers.set_up({true, pending.recipe.float_modes.at_start});
   const std::optional<Drivers::Device> device = drivers.find([&](const cl::Identity& each) {
     return scan::key_of(pending.recipe, each).digest == pending.entry.key.digest;
@@ -77,7 +77,7 @@ bool store_entry(Drivers& drivers, opencl::PendingCapture& pending) {
   scan::add_driver(pending.recipe, *device->identity);
 
   pocl::LaunchCode launch_code;
-  const std::string salt = take_seen_files(drivers, *device, pending, launch_code);
+  std::string salt = take_seen_files(drivers, *device, pending, launch_code);
   const auto build = [&] {
     cl::Built built = rebuild(drivers, *device, pending, salt);
     cl::check("building the program again", built.status);
@@ -107,6 +107,13 @@ bool store_entry(Drivers& drivers, opencl::PendingCapture& pending) {
   return true;
 }
 
+bool loads(const cl::Dispatch& cl, const Drivers::Device& device, const Export& wanted,
+           const std::string& binary) {
+  return opencl::load_binaries(cl, device.context, {&device.id, 1}, {&binary, 1},
+                               {.options = wanted.options})
+             .status == CL_SUCCESS;
+}
+
 }  // namespace
 
 bool capture(Drivers& drivers, const store::Task& task) {
@@ -117,6 +124,26 @@ bool capture(Drivers& drivers, const store::Task& task) {
   return (is_stored || store_entry(drivers, pending)) &&
          add_launch_code(drivers, {pending.folder, task.id.key, pending.recipe.options,
                                    pending.recipe.float_modes});
+}
+
+std::string export_slowly(Drivers& drivers, const Drivers::Device& device, const Export& wanted) {
+  const cl::Dispatch& cl = drivers.builder().dispatch();
+  const base::Path folder =
+      pocl::folder_of(cl, wanted.program, device.id, *device.identity->quirks);
+  // Also if the export throws: the next program of this folder must find no placeholder.
+  const os::TreeRemoval removal(folder);
+  cl::Program again;
+  if (!folder.empty()) {
+    for (const auto& [name, content] : wanted.launch_code) os::write_file(folder / name, content);
+    const std::optional<std::string> lean =
+        pocl::lean_binary_of(cl, wanted.program, device.id, folder, wanted.entry.kernels);
+    if (lean && loads(cl, device, wanted, *lean)) return *lean;
+    again = wanted.build_again();  // A program keeps the first binary that it gave.
+  }
+  std::string binary = cl::binary_of(cl, again ? again.get() : wanted.program, device.id);
+  if (loads(cl, device, wanted, binary)) return binary;
+  drivers.store().cache.refuse(wanted.entry.key.digest);
+  throw base::Error("the driver refuses the binary that it has just made");
 }
 
 }  // namespace clkiln::worker

@@ -13,7 +13,7 @@ namespace {
 pocl::LaunchCode compile_again(Drivers& drivers, const Drivers::Device& device,
                                const store::Entry& entry, const pocl::PendingLaunchCode& pending,
                                const std::set<std::string>& names) {
-  const cl::Dispatch& cl = drivers.engine().dispatch();
+  const cl::Dispatch& cl = drivers.builder().dispatch();
   const std::string binary = entry.binary.unpack();
   const os::TreeRemoval folder(drivers.private_cache(*device.identity->quirks) /
                                pocl::FolderBinary::open(binary).value().folder());
