@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 #include <stdexcept>
 #include <string>
 
@@ -42,5 +43,24 @@ struct BadValue : Error {
 struct TooLarge : Error {
   using Error::Error;
 };
+
+/// Runs `action`, and gives the `Failure` that ended it, if one did. Any other goes on up.
+template <class Failure, class Function>
+std::optional<Failure> error_from(const Function& action) {
+  try {
+    action();
+    return std::nullopt;
+  } catch (const Failure& failure) {
+    return failure;
+  }
+}
+
+/// For where a `Failure` is an ordinary answer: it gives an empty value, false or zero.
+template <class Failure, class Function>
+auto default_on(const Function& function) {
+  decltype(function()) result{};
+  error_from<Failure>([&] { result = function(); });
+  return result;
+}
 
 }  // namespace clkiln::base

@@ -98,11 +98,7 @@ std::optional<std::string> read_file(const Path& path, std::size_t limit) {
 }
 
 std::string read_if_readable(const Path& path, std::size_t limit) {
-  try {
-    return read_file(path, limit).value_or("");
-  } catch (const Error&) {
-    return {};
-  }
+  return base::default_on<Error>([&] { return read_file(path, limit).value_or(""); });
 }
 
 NewFile::NewFile(Path path, const Path& scratch, Readers readers)

@@ -2,7 +2,6 @@
 
 #include <charconv>
 #include <ctime>
-#include <optional>
 #include <string>
 
 namespace clkiln::settings {

@@ -197,12 +197,7 @@ constexpr std::array kSettings = {
 
 std::optional<base::Error> Setting::assign(Settings& settings, std::string_view text,
                                            const base::Path& folder) const {
-  try {
-    parse(settings, text, folder);
-    return std::nullopt;
-  } catch (const base::BadValue& error) {
-    return error;
-  }
+  return base::error_from<base::BadValue>([&] { parse(settings, text, folder); });
 }
 
 std::string Setting::variable() const {

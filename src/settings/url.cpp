@@ -122,11 +122,8 @@ std::string hide_in_query(std::string_view query) {
 }
 
 std::string hide_in_url(std::string_view text) {
-  try {
-    parse_url(text);
-  } catch (const base::BadValue&) {
+  if (base::error_from<base::BadValue>([&] { parse_url(text); }))
     return base::concat(scheme_of(text), scheme_of(text).empty() ? "" : kSchemeEnd, kHiddenSecret);
-  }
   const UrlPieces pieces = cut_url(text);
   // The user's name is hidden too: some servers take a token in its place.
   const std::string credentials =

@@ -7,7 +7,6 @@
 #include "cli/explain/explanation.hpp"
 #include "cli/json.hpp"
 #include "opencl/cl/loader_search.hpp"
-#include "opencl/drivers/pocl/program_folder.hpp"
 #include "opencl/drivers/quirks.hpp"
 #include "os/file.hpp"
 #include "os/process.hpp"
@@ -111,9 +110,8 @@ Check failed_hit(const std::string& name, History& history) {
   return fault("device",
                concat(name, ": building the test program again gave no hit: ",
                       base::join(explanation.findings, "; ")),
-               explanation.advice.empty() || base::contains(explanation.advice, "doctor")
-                   ? kDriverAdvice
-                   : explanation.advice);
+               explanation.advice.empty() || explanation.advises_doctor ? kDriverAdvice
+                                                                        : explanation.advice);
 }
 
 /// Adds the variables that are read in the builds to `variables`.

@@ -42,11 +42,8 @@ int examine_machine(const Invocation& invocation) {
   Checks all;
   const auto examine = [&](const char* topic, const std::function<Checks()>& look) {
     Checks found;
-    try {
-      found = look();
-    } catch (const base::Error& error) {
-      found = {fault_from(topic, error, "correct that, and run clkiln doctor again")};
-    }
+    if (const auto error = base::error_from<base::Error>([&] { found = look(); }))
+      found = {fault_from(topic, *error, "correct that, and run clkiln doctor again")};
     for (const Check& check : found) {
       if (!as_json) print(check_text(check));
       all.push_back(check);

@@ -72,9 +72,10 @@ std::string with_detail(std::string_view finding, const store::Event& event) {
 Explanation repeated_miss(const store::Event& miss, const store::Event& earlier) {
   const std::string built = concat("it was built ", ago(earlier.time));
   if (earlier.outcome == store::Outcome::kError) {
-    return {"not-stored",
-            {with_detail(built + ", but storing it failed", earlier)},
-            "run clkiln doctor"};
+    return {.cause = "not-stored",
+            .findings = {with_detail(built + ", but storing it failed", earlier)},
+            .advice = "run clkiln doctor",
+            .advises_doctor = true};
   }
   if (const KnownMiss* known = known_miss(earlier.reason);
       known != nullptr && known->effect == kUnstored) {
@@ -92,13 +93,15 @@ Explanation repeated_miss(const store::Event& miss, const store::Event& earlier)
     return {"evicted",
             {concat("it came from a remote ", ago(earlier.time),
                     ", but now neither this machine nor a remote gave it")},
-            "run clkiln doctor to check the remotes"};
+            "run clkiln doctor to check the remotes",
+            true};
   }
   return {"evicted",
           {concat("it was in use ", ago(earlier.time),
                   ", and has since been evicted, pruned or cleared")},
           "if clkiln doctor shows the cache or its file system to be full, raise max_size or free "
-          "some space"};
+          "some space",
+          true};
 }
 
 /// Nothing that is cached can help a build that is never the same twice.
@@ -180,7 +183,10 @@ Explanation explain_miss(const store::Event& miss, History& history, ChangedLine
       earlier != nullptr ? repeated_miss(miss, *earlier) : first_miss(miss, history, lines);
   if (known != nullptr) {
     explanation.findings.push_back(with_detail(known->finding, miss));
-    if (!known->advice.empty()) explanation.advice = known->advice;
+    if (!known->advice.empty()) {
+      explanation.advice = known->advice;
+      explanation.advises_doctor = known->effect == kRemoteOnly;
+    }
   } else if (!miss.reason.empty()) {
     explanation.findings.push_back(with_detail(miss.reason, miss));
   }
@@ -199,7 +205,10 @@ Explanation explain_event(const store::Event& event, History& history, ChangedLi
       return {"error", {event.detail}};
     case store::Outcome::kBypass:
       if (const key::ReasonText* reason = key::find_reason(event.reason)) {
-        return {event.reason, {with_detail(reason->cause, event)}, std::string(reason->advice)};
+        return {event.reason,
+                {with_detail(reason->cause, event)},
+                std::string(reason->advice),
+                reason->reason == key::Reason::kInternalError};
       }
       return {event.reason, {with_detail(event.reason, event)}};
   }

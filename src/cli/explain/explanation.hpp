@@ -15,6 +15,7 @@ struct Explanation {
   std::string cause;
   std::vector<std::string> findings;
   std::string advice;  ///< Empty if there is nothing to do.
+  bool advises_doctor = false;
   /// The earlier build that the findings speak of, and what differs from it.
   const History::PastBuild* nearest = nullptr;
   std::vector<Difference> differences;

@@ -1,7 +1,6 @@
 #include "cli/explain/history.hpp"
 
 #include <algorithm>
-#include <array>
 #include <iterator>
 #include <set>
 

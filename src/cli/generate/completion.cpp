@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "base/text.hpp"
 #include "cli/command_line.hpp"
 #include "cli/generate/generate.hpp"

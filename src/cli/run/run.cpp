@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <list>
-#include <memory>
 
 #include "cli/commands.hpp"
 #include "cli/obstacles.hpp"
@@ -66,11 +65,7 @@ bool say_obstacles(const Invocation& invocation) {
 
 /// Nothing if it cannot be examined, which must not keep the command from running.
 std::optional<store::Journal::Mark> end_of(const store::Journal& journal) {
-  try {
-    return journal.end();
-  } catch (const os::Error&) {
-    return std::nullopt;
-  }
+  return base::default_on<os::Error>([&] { return std::optional(journal.end()); });
 }
 
 /// For what shows only once the application builds: if every build was bypassed or could not be

@@ -1,4 +1,3 @@
-#include "base/bytes.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"

@@ -1,17 +1,14 @@
 #include "cli/share/outgoing.hpp"
 
 #include <algorithm>
-#include <optional>
 #include <tuple>
 
-#include "base/bytes.hpp"
 #include "base/text.hpp"
 #include "cli/cache_folder.hpp"
 #include "cli/output.hpp"
 #include "cli/pending_work.hpp"
 #include "core/remote/orders.hpp"
 #include "core/remote/recordings.hpp"
-#include "os/system.hpp"
 #include "settings/values.hpp"
 
 namespace clkiln::cli {
@@ -80,11 +77,8 @@ std::uint64_t for_each_outgoing(const Invocation& invocation, const remote::Trus
   std::uint64_t unsigned_items = 0;
   for (const store::Stored& item : items) {
     std::vector<remote::Parcel> parcels;
-    try {
-      parcels = pack_item(disk, trust, item);
-    } catch (const base::FormatError&) {
+    if (base::error_from<base::FormatError>([&] { parcels = pack_item(disk, trust, item); }))
       ++damaged;
-    }
     for (const remote::Parcel& parcel : parcels) {
       if (!trust.may_send(parcel)) {
         ++unsigned_items;

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <functional>
 
 #include "base/text.hpp"
 #include "cli/cache_folder.hpp"
@@ -59,11 +58,8 @@ Verification verify_all(const store::Disk& disk, bool removes) {
   Verification result;
   const auto check = [&](std::string_view what, const base::Digest& key, auto read, auto remove) {
     ++result.checked;
-    try {
-      read();
-    } catch (const base::Error& error) {
-      result.damage.push_back({std::string(what), key, error.what(), removes && remove()});
-    }
+    if (const auto error = base::error_from<base::Error>(read))
+      result.damage.push_back({std::string(what), key, error->what(), removes && remove()});
   };
   for (const store::Stored& stored : disk.list()) {
     const auto read = [&] { read_in_full(disk, stored); };

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "os/file.hpp"
 #include "os/host.hpp"
 
 namespace clkiln::cli {

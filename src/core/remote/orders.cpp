@@ -13,14 +13,12 @@ Parcel pack_order(const Trust& trust, store::Order order) {
 }
 
 store::Order unpack_order(const Parcel& parcel) {
-  try {
+  return decode_or_reject([&] {
     store::Order order = store::decode_order(parcel.content, parcel.key);
     order.compiled_here = false;
     order.signature = parcel.signature;
     return order;
-  } catch (const base::FormatError& error) {
-    throw Rejection(store::MissReason::kAltered, error.what());
-  }
+  });
 }
 
 }  // namespace clkiln::remote

@@ -1,8 +1,6 @@
 // Orders as they travel, under the same trust as entries.
 #pragma once
 
-#include <optional>
-
 #include "core/remote/trust.hpp"
 #include "core/store/order.hpp"
 

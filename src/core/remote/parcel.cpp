@@ -1,6 +1,5 @@
 #include "core/remote/parcel.hpp"
 
-#include "base/bytes.hpp"
 #include "core/remote/keys.hpp"
 
 namespace clkiln::remote {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/bytes.hpp"
 #include "base/text.hpp"
 #include "os/file.hpp"
 #include "os/system.hpp"
@@ -46,37 +45,28 @@ Trust::Trust(const settings::Settings& settings) : takes_unsigned_(settings.trus
                         const base::Error& error) {
     problems_.push_back(error.about(base::concat(setting, ": ", path, ": ")));
   };
-  try {
-    if (!settings.trusted_keys.empty()) {
-      PublicKeys parsed = parse_public_keys(read_key_file(settings.trusted_keys));
-      if (parsed.keys.empty() && parsed.problems.empty()) {
-        parsed.problems.emplace_back("it holds no key", "add the line of a .pub file");
-      }
-      for (const auto& problem : parsed.problems)
-        note("trusted_keys", settings.trusted_keys, problem);
-      trusted_ = std::move(parsed.keys);
-    }
-  } catch (const base::Error& error) {
-    note("trusted_keys", settings.trusted_keys, error);
-  }
-  try {
-    if (!settings.signing_key.empty()) {
-      signing_key_ = SigningKey::parse(read_key_file(settings.signing_key));
-      trusted_.push_back(signing_key_->public_key());
-    }
-  } catch (const base::Error& error) {
-    note("signing_key", settings.signing_key, error);
-  }
+  const auto read = [&](std::string_view setting, const base::Path& path, const auto& take) {
+    if (path.empty()) return;
+    if (const auto error = base::error_from<base::Error>([&] { take(read_key_file(path)); }))
+      note(setting, path, *error);
+  };
+  read("trusted_keys", settings.trusted_keys, [&](const std::string& text) {
+    PublicKeys parsed = parse_public_keys(text);
+    if (parsed.keys.empty() && parsed.problems.empty())
+      parsed.problems.emplace_back("it holds no key", "add the line of a .pub file");
+    for (const auto& problem : parsed.problems)
+      note("trusted_keys", settings.trusted_keys, problem);
+    trusted_ = std::move(parsed.keys);
+  });
+  read("signing_key", settings.signing_key, [&](const std::string& text) {
+    signing_key_ = SigningKey::parse(text);
+    trusted_.push_back(signing_key_->public_key());
+  });
 }
 
 Parcel Trust::open(std::string_view bytes, std::optional<base::Digest> key,
                    Parcel::Kind kind) const {
-  Parcel parcel;
-  try {
-    parcel = decode_parcel(bytes);
-  } catch (const base::FormatError& error) {
-    throw Rejection(store::MissReason::kAltered, error.what());
-  }
+  Parcel parcel = decode_or_reject([&] { return decode_parcel(bytes); });
   if (key && (parcel.key != *key || parcel.kind != kind)) {
     throw Rejection(store::MissReason::kRenamed,
                     "it was made for the key " + base::to_hex(parcel.key));
@@ -136,28 +126,24 @@ Parcel Trust::pack(const store::Supplement& supplement) const {
 }
 
 store::Supplement unpack_supplement(const Parcel& parcel) {
-  try {
+  return decode_or_reject([&] {
     store::Supplement supplement = store::decode_supplement(parcel.content);
     if (store::supplement_id(supplement.key, supplement.entry_created) != parcel.key)
       throw base::FormatError("it is the supplement of another entry");
     supplement.provenance = provenance_of(parcel);
     supplement.signature = parcel.signature;
     return supplement;
-  } catch (const base::FormatError& error) {
-    throw Rejection(store::MissReason::kAltered, error.what());
-  }
+  });
 }
 
 store::Entry unpack_entry(const Parcel& parcel) {
-  try {
+  return decode_or_reject([&] {
     store::Entry entry = store::decode_entry(parcel.content, parcel.key);
     if (entry.binary.empty()) throw base::FormatError("it holds no binary");
     entry.provenance = provenance_of(parcel);
     entry.signature = parcel.signature;
     return entry;
-  } catch (const base::FormatError& error) {
-    throw Rejection(store::MissReason::kAltered, error.what());
-  }
+  });
 }
 
 }  // namespace clkiln::remote

@@ -25,6 +25,14 @@ class Rejection : public base::Error {
   store::MissReason reason_;
 };
 
+/// What `decode` gives. Bytes that are not what their format says are rejected as altered.
+template <class Decode>
+auto decode_or_reject(const Decode& decode) try {
+  return decode();
+} catch (const base::FormatError& error) {
+  throw Rejection(store::MissReason::kAltered, error.what());
+}
+
 class Trust {
  public:
   /// Reads the key files. One that cannot be used is a problem, and counts as not set.

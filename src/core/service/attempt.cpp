@@ -1,6 +1,5 @@
 #include "core/service/attempt.hpp"
 
-#include "base/text.hpp"
 #include "core/remote/orders.hpp"
 #include "core/remote/trust.hpp"
 #include "core/service/client/tasks.hpp"

@@ -17,11 +17,8 @@ constexpr unsigned kMostWorkers = 8;
 /// Nothing if it has gone, or is given up. Throws os::Error.
 std::optional<store::Task> read_task(const store::Store& store, const store::TaskId& id) {
   std::optional<store::Task> task;
-  try {
-    task = store.queue.read(id);
-  } catch (const base::FormatError& damage) {
-    give_up(store, {id, id.key}, base::concat("a pending task is damaged: ", damage.what()));
-  }
+  if (const auto damage = base::error_from<base::FormatError>([&] { task = store.queue.read(id); }))
+    give_up(store, {id, id.key}, base::concat("a pending task is damaged: ", damage->what()));
   if (task && task->is_outdated) {
     store.queue.remove(id);
   } else if (task && base::age_of(task->created) > store::Queue::kMaxAge) {
@@ -92,11 +89,9 @@ bool Backlog::take_up_new_tasks() {
 Backlog::Known* Backlog::read(const CallerPtr& reader, const store::TaskId& id) {
   std::optional<store::Task> task;
   unreadable_.erase(id);
-  try {
-    task = read_task(reader->store(), id);
-  } catch (const base::Error& error) {
-    unreadable_[id] = error.what();
-  }
+  if (const auto error =
+          base::error_from<base::Error>([&] { task = read_task(reader->store(), id); }))
+    unreadable_[id] = error->what();
   if (task) {
     Known& known = tasks_[id];
     known.task = *std::move(task);

@@ -11,15 +11,13 @@ namespace {
 
 /// Nothing if there is no such recording.
 std::optional<base::Duration> recorded_time(const store::Disk& disk, const base::Digest& id) {
-  try {
+  return base::default_on<base::FormatError>([&]() -> std::optional<base::Duration> {
     const auto bytes = disk.read(store::Item::kRecording, id, store::Disk::Use::kYes);
     if (!bytes) return std::nullopt;
     // It may be another host's word, so it is bounded before any arithmetic.
     return std::min<base::Duration>(store::decode_recording(*bytes).compile_time,
                                     std::chrono::hours(1));
-  } catch (const base::FormatError&) {
-    return std::nullopt;
-  }
+  });
 }
 
 }  // namespace

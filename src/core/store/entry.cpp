@@ -1,7 +1,5 @@
 #include "core/store/entry.hpp"
 
-#include <algorithm>
-
 namespace clkiln::store {
 namespace {
 

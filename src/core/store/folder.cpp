@@ -1,6 +1,5 @@
 #include "core/store/folder.hpp"
 
-#include "base/path.hpp"
 #include "base/text.hpp"
 #include "os/file.hpp"
 #include "os/host.hpp"

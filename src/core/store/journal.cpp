@@ -49,7 +49,7 @@ std::string read_journal_file(const Folder& folder, std::string_view name) {
 Folded read_folded(const Folder& folder) {
   const std::string bytes = read_journal_file(folder, kTotalsFile);
   if (bytes.empty()) return {};
-  try {
+  return base::default_on<base::FormatError>([&] {
     base::Reader reader(base::unseal(kTotalsFormat, bytes));
     Folded folded;
     folded.last_segment = reader.number();
@@ -71,9 +71,7 @@ Folded read_folded(const Folder& folder) {
       totals.lost[reason] = reader.duration();
     }
     return folded;
-  } catch (const base::FormatError&) {
-    return {};
-  }
+  });
 }
 
 void add_time(base::Duration& sum, base::Duration more) {

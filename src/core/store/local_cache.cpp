@@ -4,7 +4,6 @@
 #include <optional>
 #include <string>
 
-#include "base/text.hpp"
 #include "os/lock.hpp"
 
 namespace clkiln::store {
@@ -85,12 +84,10 @@ bool LocalCache::take_attempt(const base::Digest& key) {
 std::size_t LocalCache::count(Item item, const base::Digest& key) const {
   constexpr auto kRemembered = std::chrono::hours(7 * 24);
   if (!disk_.folder().readable() || mode_ == settings::Mode::kRecache) return 0;
-  try {
+  return base::default_on<os::Error>([&] {
     const auto file = os::file_info(disk_.path_of(item, key));
     return file && base::age_of(file->modified) < kRemembered ? file->size : 0;
-  } catch (const os::Error&) {
-    return 0;
-  }
+  });
 }
 
 void LocalCache::count_up(Item item, const base::Digest& key, base::Time unless_counted_after) {

@@ -101,12 +101,10 @@ Order decode_order(std::string_view bytes, const base::Digest& id) {
 }
 
 std::optional<Order> read_order(const Disk& disk, const base::Digest& id, Disk::Use use) {
-  try {
+  return base::default_on<base::FormatError>([&] {
     const std::optional<std::string> bytes = disk.read(Item::kOrder, id, use);
     return bytes ? std::optional(decode_order(*bytes, id)) : std::nullopt;
-  } catch (const base::FormatError&) {
-    return std::nullopt;
-  }
+  });
 }
 
 void write_order(const Disk& disk, const Order& order) {

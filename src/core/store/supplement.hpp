@@ -5,7 +5,6 @@
 #include <memory>
 #include <set>
 #include <string>
-#include <vector>
 
 #include "base/packed.hpp"
 #include "base/shared_text.hpp"

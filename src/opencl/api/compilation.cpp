@@ -162,11 +162,8 @@ const std::vector<DeviceResult>& Compilation::run(const BuilderPtr& builder,
 }
 
 base::Digest device_model(opencl::Builder& builder, cl_device_id device) {
-  try {
-    return scan::fingerprint_of(*builder.identities().of(device));
-  } catch (const base::Error&) {
-    return {};
-  }
+  return base::default_on<base::Error>(
+      [&] { return scan::fingerprint_of(*builder.identities().of(device)); });
 }
 
 std::string problem_text(const cl::Dispatch& cl, std::string_view name, cl_device_id device,

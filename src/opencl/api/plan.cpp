@@ -195,8 +195,9 @@ Plan make_plan(const cl::Dispatch& cl, const ResolvedTarget& resolved, Body& bod
   return plan;
 }
 
+// A bypass says no, and so does a device that cannot be identified.
 bool is_self_contained(const Plan& plan, opencl::Builder& builder) {
-  try {
+  return base::default_on<base::Error>([&] {
     return std::ranges::all_of(plan.compilations, [&](const auto& compilation) {
       const Input& input = compilation->input();
       return input.linked.empty() && scan::stands_alone(input.source.text()) &&
@@ -206,9 +207,7 @@ bool is_self_contained(const Plan& plan, opencl::Builder& builder) {
                return variables_stand_alone(*builder.identities().of(device));
              });
     });
-  } catch (const base::Error&) {  // A bypass, or a device that cannot be identified.
-    return false;
-  }
+  });
 }
 
 }  // namespace clkiln::api

@@ -1,12 +1,10 @@
 #include "opencl/api/result.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "base/text.hpp"
 #include "opencl/api/ending.hpp"
 #include "opencl/api/refusal.hpp"
-#include "opencl/cl/program.hpp"
 #include "os/host.hpp"
 
 namespace clkiln::api {

@@ -5,7 +5,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "base/text.hpp"
 #include "opencl/build/driver.hpp"

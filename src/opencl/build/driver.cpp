@@ -2,10 +2,8 @@
 
 #include <array>
 #include <memory>
-#include <string>
 #include <utility>
 
-#include "opencl/cl/program.hpp"
 #include "opencl/cl/salt.hpp"
 #include "opencl/scan/forgotten_options.hpp"
 

@@ -10,7 +10,6 @@
 #include "opencl/cl/driver.hpp"
 #include "opencl/cl/query.hpp"
 #include "os/file.hpp"
-#include "os/host.hpp"
 
 namespace clkiln::cl {
 namespace {

@@ -3,12 +3,9 @@
 #include <atomic>
 
 #include "base/once.hpp"
-#include "base/path.hpp"
 #include "base/text.hpp"
 #include "os/file.hpp"
-#include "os/module.hpp"
 #include "os/paths.hpp"
-#include "os/system.hpp"
 
 namespace clkiln::cl {
 namespace {

@@ -11,7 +11,6 @@
 #include "base/once.hpp"
 #include "os/drivers.hpp"
 #include "os/file.hpp"
-#include "os/float_mode.hpp"
 #include "os/module.hpp"
 #include "os/mutex.hpp"
 

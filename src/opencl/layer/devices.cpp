@@ -64,12 +64,11 @@ const cl::Quirks& quirks_of(cl_context context) {
 }
 
 void watch_drivers() {
-  try {
+  // A build meets any failure again, and is bypassed.
+  base::error_from<base::Error>([] {
     for (cl_platform_id platform : cl::all_platforms(next))
       cl::watch_variables(cl::quirks_of(next, platform));
-  } catch (const base::Error&) {  // NOLINT(bugprone-empty-catch): a build meets it again, and is
-                                  // bypassed.
-  }
+  });
 }
 
 }  // namespace clkiln::layer

@@ -5,9 +5,6 @@
 #include <map>
 #include <utility>
 
-#include "opencl/scan/lexing.hpp"
-#include "opencl/scan/macros.hpp"
-
 namespace clkiln::scan {
 namespace {
 

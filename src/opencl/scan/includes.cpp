@@ -267,11 +267,8 @@ bool options_look_for_files(const std::string& options) {
 
 bool includes_unchanged(const Recipe& recipe) {
   if (recipe.includes.lookups.empty()) return true;
-  try {
-    return same_includes(scan_includes(recipe, false), recipe.includes);
-  } catch (const key::Bypass&) {
-    return false;
-  }
+  return base::default_on<key::Bypass>(
+      [&] { return same_includes(scan_includes(recipe, false), recipe.includes); });
 }
 
 IncludeWatch::IncludeWatch(const Recipe& recipe) : recipe_(recipe) {
@@ -279,17 +276,14 @@ IncludeWatch::IncludeWatch(const Recipe& recipe) : recipe_(recipe) {
   paths.reserve(recipe.includes.lookups.size());
   for (const Lookup& lookup : recipe.includes.lookups)
     paths.push_back(os::joined(recipe.working_folder, lookup.path));
-  try {
-    paths_.emplace(paths);
-  } catch (const os::Error&) {  // NOLINT(bugprone-empty-catch): the scan could, so it has changed.
-  }
+  // The scan could examine them all, so a failure means that one has changed.
+  base::error_from<os::Error>([&] { paths_.emplace(paths); });
 }
 
 // The scan comes first: what it finds was there all along if nothing has been touched by its end.
-bool IncludeWatch::all_is_as_keyed() try {
-  return paths_ && includes_unchanged(recipe_) && !paths_->saw_change();
-} catch (const os::Error&) {
-  return false;
+bool IncludeWatch::all_is_as_keyed() {
+  return base::default_on<os::Error>(
+      [&] { return paths_ && includes_unchanged(recipe_) && !paths_->saw_change(); });
 }
 
 }  // namespace clkiln::scan

@@ -1,8 +1,5 @@
 #include "opencl/scan/lexing.hpp"
 
-#include <algorithm>
-#include <utility>
-
 #include "base/text.hpp"
 
 namespace clkiln::scan {

@@ -5,7 +5,6 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "core/key/bypass.hpp"
-#include "opencl/scan/includes.hpp"
 #include "opencl/scan/key.hpp"
 #include "os/file.hpp"
 

@@ -1,8 +1,5 @@
 #include "os/linux/elf.hpp"
 
-#include <algorithm>
-#include <cstring>
-
 // NOLINTNEXTLINE: the static linker gives this name to the ELF header of the file that it makes.
 extern "C" [[gnu::visibility("hidden")]] const ElfW(Ehdr) __ehdr_start;
 

@@ -17,11 +17,7 @@ namespace {
 constexpr std::size_t kMaxLinkerCache = std::size_t{16} << 20;
 
 bool holds_native_code(const Path& path) {
-  try {
-    return ElfFile::open(path).has_value();
-  } catch (const Error&) {
-    return false;
-  }
+  return base::default_on<Error>([&] { return ElfFile::open(path).has_value(); });
 }
 
 std::vector<Path> expand_folders(std::string_view list, const Path& file) {
@@ -91,16 +87,14 @@ Linkage search_paths(std::string_view rpath, std::string_view runpath, const Pat
 }
 
 Linkage linkage_of(const Path& path) {
-  try {
+  return base::default_on<Error>([&]() -> Linkage {
     const auto elf = ElfFile::open(path);
     if (!elf) return {};
     LoadedLibrary library = elf->describe();
     Linkage linkage = search_paths(library.rpath, library.runpath, path);
     linkage.needed = std::move(library.needed);
     return linkage;
-  } catch (const Error&) {
-    return {};
-  }
+  });
 }
 
 std::vector<Path> library_candidates(std::string_view name, const Linkage& linkage) {

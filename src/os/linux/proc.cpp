@@ -1,7 +1,6 @@
 #include "os/linux/proc.hpp"
 
 #include "base/text.hpp"
-#include "os/file.hpp"
 #include "os/host.hpp"
 
 #include <algorithm>

@@ -18,8 +18,9 @@ std::string encode_backoff(const StoredBackoff& backoff) {
   return base::seal(kBackoffFormat, writer.bytes());
 }
 
+/// A damaged note is no reason to back off.
 BackoffNote::State read_backoff(const base::Path& path) {
-  try {
+  return base::default_on<base::Error>([&]() -> BackoffNote::State {
     const os::File file = os::File::open(path, os::File::Access::kRead);
     if (!file) return {};
     StoredBackoff stored = decode_backoff(file.read_all(kMaxBackoffSize));
@@ -27,9 +28,7 @@ BackoffNote::State read_backoff(const base::Path& path) {
     // One that ends too late was written by a clock that was ahead.
     if (stored.until <= now || stored.until > now + kLongestBackoff) return {};
     return {stored.until - now, std::move(stored.cause)};
-  } catch (const base::Error&) {
-    return {};  // A damaged note is no reason to back off.
-  }
+  });
 }
 
 }  // namespace

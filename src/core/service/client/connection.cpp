@@ -7,7 +7,6 @@
 #include "core/service/client/launch.hpp"
 #include "core/store/event_log.hpp"
 #include "os/mutex.hpp"
-#include "os/paths.hpp"
 
 namespace clkiln::service {
 namespace {

@@ -10,11 +10,7 @@ namespace clkiln::service {
 namespace {
 
 std::optional<store::Task> read_if_whole(const store::Queue& queue, const store::TaskId& id) {
-  try {
-    return queue.read(id);
-  } catch (const base::Error&) {
-    return std::nullopt;
-  }
+  return base::default_on<base::Error>([&] { return queue.read(id); });
 }
 
 /// The service has a time limit for each task.

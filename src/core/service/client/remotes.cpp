@@ -35,11 +35,9 @@ FleetLease::FleetLease(os::Socket connection)
 
 // Closing is not enough: a forked child may hold the connection open.
 FleetLease::~FleetLease() {
-  try {
-    if (connection_ && process_ == os::this_pid()) send_message(connection_, kLeaseDone, {});
-  } catch (const base::Error&) {
-    // The helper has gone, and its lease runs out.
-  }
+  if (!connection_ || process_ != os::this_pid()) return;
+  // If the helper has gone, its lease runs out.
+  base::error_from<base::Error>([&] { send_message(connection_, kLeaseDone, {}); });
 }
 
 Fetched RemoteClient::fetch(FetchRequest request) {

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "base/bytes.hpp"
-#include "base/path.hpp"
 #include "base/text.hpp"
 #include "core/service/client/launch.hpp"
 #include "core/service/client/tasks.hpp"
