@@ -17,7 +17,7 @@ target_compile_definitions(clkiln_os PUBLIC CLKILN_TESTS_UNDER_WINE)
 add_library(windows_headers OBJECT support/fake_compiler.cpp)
 target_precompile_headers(windows_headers PRIVATE <CL/cl_icd.h> <algorithm> <chrono> <filesystem>
   <condition_variable> <functional> <future> <map> <memory> <optional> <set> <unordered_map> <variant>)
-foreach(part cl key store client engine api layer remote command)
+foreach(part cl scan store client engine opencl_build api layer remote command)
   target_precompile_headers(clkiln_${part} REUSE_FROM windows_headers)
 endforeach()
 

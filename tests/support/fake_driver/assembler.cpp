@@ -2,9 +2,9 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <regex>
 
 #include "support/fake_driver/steering.hpp"
 
@@ -33,11 +33,21 @@ void keep_in_driver_cache(const std::string& input, const std::string& output) {
   }
 }
 
+/// Not by std::regex, which overflows the stack on a long word.
+std::string without_macros(std::string options) {
+  for (std::size_t at = 0; (at = options.find("-D", at)) != std::string::npos;) {
+    const std::size_t end = std::min(options.find_first_of(" \t\r\n", at), options.size());
+    if (at > 0 && options[at - 1] == ' ') --at;
+    options.erase(at, end - at);
+  }
+  return options;
+}
+
 }  // namespace
 
 bool assemble(const Code& code, const std::string& all_options, const std::string& device) {
   // Macros are the business of the front end.
-  const std::string options = std::regex_replace(all_options, std::regex(R"( ?-D\S+)"), "");
+  const std::string options = without_macros(all_options);
   const bool is_executable = code.type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
   if (setting("ASSEMBLES") != "1" || !is_executable || code.assembled_with) return true;
   if (!pass_stage("ASSEMBLE", code.text)) return false;
