@@ -82,7 +82,7 @@ std::string help_for(const Command& command) {
   }
   if (!command.examples.empty()) text += "\nExamples:\n";
   for (const std::string_view example : command.examples) text += base::concat("  ", example, "\n");
-  return text + "\nEvery setting is an option too: see clkiln --help.\n";
+  return text + "\nEvery setting is an option too: clkiln config lists them all.\n";
 }
 
 Command help_command() {

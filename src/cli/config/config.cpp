@@ -22,9 +22,8 @@ namespace {
 
 std::string shown_value(const settings::Setting& setting,
                         const settings::LoadedSettings& settings) {
-  std::string value = setting.print(settings.values);
-  if (!setting.secret) return value;
-  return settings::hide_credentials(value);
+  const std::string value = setting.print(settings.values);
+  return setting.secret ? settings::hide_credentials(value) : value;
 }
 
 int print_settings(const Invocation& invocation, const settings::Setting* only) {

@@ -1,5 +1,3 @@
-#include <numeric>
-
 #include "base/text.hpp"
 #include "cli/doctor/checkup.hpp"
 #include "cli/layout.hpp"
@@ -34,10 +32,8 @@ Check check_writing(const store::Folder& folder) {
 
 Check check_space(const settings::Settings& settings, const store::Folder& folder) {
   constexpr std::uint64_t kLeastRoom = 16'000'000;
-  const std::vector<store::Stored> items = store::Disk(folder, settings.max_size).list();
-  const std::uint64_t used =
-      std::accumulate(items.begin(), items.end(), std::uint64_t{0},
-                      [](std::uint64_t sum, const store::Stored& item) { return sum + item.size; });
+  std::uint64_t used = 0;
+  for (const store::Stored& item : store::Disk(folder, settings.max_size).list()) used += item.size;
   const std::optional<std::uint64_t> free = os::free_bytes(folder.root());
   const std::string text = concat(
       "the cache holds ", rounded_size(used),

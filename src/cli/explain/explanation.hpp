@@ -21,8 +21,7 @@ struct Explanation {
   std::vector<Difference> differences;
 };
 
-/// `event` is one of the history's. The result points into both. With `lines`, it
-/// says where a text changed.
+/// `event` is one of the history's. The result points into both. `lines` says where a text changed.
 Explanation explain_event(const store::Event& event, History& history,
                           ChangedLines* lines = nullptr);
 

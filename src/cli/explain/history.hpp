@@ -35,7 +35,6 @@ class History {
   /// Oldest first.
   [[nodiscard]] const std::vector<store::Event>& events() const { return records_.events; }
   [[nodiscard]] const WorkAhead& ahead() const { return ahead_; }
-  [[nodiscard]] const store::Disk& disk() const { return disk_; }
 
   // Each of these takes an element of `events`.
 

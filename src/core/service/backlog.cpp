@@ -130,8 +130,10 @@ bool Backlog::is_watching() const {
 void Backlog::queue_watched(Owner& owner) {
   for (auto& [id, task] : std::exchange(owner.watched, {})) {
     task.created = task.due = base::now();
-    owner.caller->store().queue.add(task);
-    wake(owner.caller, id, false);
+    const store::Store& store = owner.caller->store();
+    const auto add = [&, &task = task] { store.queue.add(task); };
+    if (store.log.record_failure("a task was not queued: ", task.entry, add))
+      wake(owner.caller, id, false);
   }
 }
 

@@ -150,14 +150,13 @@ EntryPtr Disk::read_entry(const base::Digest& key, Use use) const {
   if (!bytes) return nullptr;
   auto entry = std::make_shared<Entry>(decode_entry(*std::move(bytes), key));
   if (entry->binary.empty()) throw base::FormatError("it holds no binary");
-  try {
+  // The entry serves without a supplement that cannot be read, and gains a new one.
+  base::error_from<base::Error>([&] {
     if (std::optional<std::string> more = read(Item::kSupplement, key, Use::kNo)) {
       auto supplement = std::make_shared<const Supplement>(decode_supplement(*std::move(more)));
       if (belongs_to(*supplement, *entry)) entry->supplement = std::move(supplement);
     }
-  } catch (const base::Error&) {
-    // The entry serves without it, and gains a new one.
-  }
+  });
   return entry;
 }
 

@@ -41,16 +41,15 @@ bool check_folder(const base::Path& path, bool create, bool is_in_shared_folder)
 }
 
 /// Backup tools pass over a folder with this file, whose first line is fixed by their convention.
+/// The cache works without it, and after a failure the next process tries again.
 void tag_as_cache(const Folder& folder) {
   const base::Path tag = folder.path("CACHEDIR.TAG");
-  try {
+  base::error_from<os::Error>([&] {
     if (os::file_info(tag)) return;
     folder.write(tag,
                  "Signature: 8a477f597d28d172789f06886806bc55\n"
                  "# clkiln's cache of compiled programs. It needs no backup.\n");
-  } catch (const os::Error&) {
-    // The cache works without it, and the next process tries again.
-  }
+  });
 }
 
 /// As os::unique_id makes them. `dir` may hold the user's own files too.

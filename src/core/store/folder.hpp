@@ -12,13 +12,10 @@ namespace clkiln::store {
 
 class Folder {
  public:
-  enum class Access { kNone, kRead, kWrite };
-
   /// Creates the folder if it is missing and `create` is set. Never throws for a folder that cannot
-  /// be used: see `access`.
+  /// be used: see `problem`.
   Folder(const base::Path& dir, bool create);
 
-  [[nodiscard]] Access access() const { return access_; }
   [[nodiscard]] bool readable() const { return access_ != Access::kNone; }
   [[nodiscard]] bool writable() const { return access_ == Access::kWrite; }
   /// Why it cannot be written. Nothing for a folder that merely does not exist yet.
@@ -47,6 +44,8 @@ class Folder {
   void remove_litter() const;
 
  private:
+  enum class Access { kNone, kRead, kWrite };
+
   base::Path root_;
   bool is_in_shared_folder_ = false;
   Access access_ = Access::kNone;

@@ -2,9 +2,9 @@
 
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <sstream>
 
 #include "support/fake_driver/steering.hpp"
 
@@ -33,14 +33,13 @@ void keep_in_driver_cache(const std::string& input, const std::string& output) {
   }
 }
 
-/// Not by std::regex, which overflows the stack on a long word.
-std::string without_macros(std::string options) {
-  for (std::size_t at = 0; (at = options.find("-D", at)) != std::string::npos;) {
-    const std::size_t end = std::min(options.find_first_of(" \t\r\n", at), options.size());
-    if (at > 0 && options[at - 1] == ' ') --at;
-    options.erase(at, end - at);
+std::string without_macros(const std::string& options) {
+  std::string kept;
+  std::istringstream words(options);
+  for (std::string word; words >> word;) {
+    if (!word.starts_with("-D")) kept += (kept.empty() ? "" : " ") + word;
   }
-  return options;
+  return kept;
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 #include "settings/file.hpp"
 #include "unit/scratch.hpp"
 
-namespace clkiln::key {
+namespace clkiln::scan {
 namespace {
 
 using testing::IsSupersetOf;
@@ -27,7 +27,7 @@ TEST(OptionsOnWindows, AreSeenBehindABackslashOrAQuote) {
   EXPECT_TRUE(parse_options(R"(-DA=\" -g -DB=\")").debug_info);
   for (const char* options : {R"(-new=C:\a)", R"(-new C:\a)", R"(-I "C:\a\" -include b.h)",
                               R"(-DA=\" -new C:/a -DB=\")", "-fms-compatibility"}) {
-    EXPECT_THROW(parse_options(options), Bypass) << options;
+    EXPECT_THROW(parse_options(options), key::Bypass) << options;
   }
 }
 
@@ -59,7 +59,7 @@ TEST_F(ScanOnWindows, FollowsAnEmbeddedHeaderInAnyLetterCase) {
 TEST_F(ScanOnWindows, OpensNoDevice) {
   for (const char* text : {"#include <aux.h>", "#include <sub/NUL>", R"(#include <\\.\pipe\a>)"}) {
     write("sub/other", "");
-    EXPECT_THROW(digest_of({.text = text}), Bypass) << text;
+    EXPECT_THROW(digest_of({.text = text}), key::Bypass) << text;
   }
 }
 
@@ -92,4 +92,4 @@ TEST(SettingsOnWindows, TakePathsAsPeoplePasteThem) {
 }
 
 }  // namespace
-}  // namespace clkiln::key
+}  // namespace clkiln::scan
