@@ -112,6 +112,7 @@ def test_backoff_from_the_future_is_over(box):
         url = f"http://{silent.address}/?timeout=200ms&read-only"
         box.env.update(CLKILN_REMOTE=url, CLKILN_TRUST_REMOTE=1)
         application(box, under=with_clock(box, "+1d"))
+        box.wait_for_helpers()  # One that is still there has the wrong clock too.
         [note] = box.cache.glob("v1/rests/*")
         until = int.from_bytes(note.read_bytes()[16:24], "little") / 1e9
         assert until > time.time() + DAY / 2

@@ -95,7 +95,7 @@ def test_edit_to_the_drivers_own_header_is_a_miss(box):
     assert [(run.results, run.compiles) for run in runs] == [([43], 1), ([43], 0)]
     assert "driver file _kernel.h changed" in box.clkiln("explain", "--all").stdout
 
-    box.write("later.cl", kernel(7))
+    box.write("later.cl", kernel("7 + VARIANT"))
     gate = box.gate()
     run = box.start(PROBE, "build=kernel.cl", f"gate={gate}", "build=later.cl")
     gate.wait()
