@@ -26,7 +26,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 VERSION = re.findall(r"project\(clkiln VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[0]
 NAME = f"clkiln-{VERSION}"
-SOURCES = "CHANGELOG.md CMakeLists.txt LICENSE README.md pyproject.toml cmake docs include python src"
+SOURCES = (
+    "CHANGELOG.md CMakeLists.txt LICENSE README.md pyproject.toml cmake docs include python src"
+)
 ADVICE = "On Debian and Ubuntu, scripts/setup build installs all that the build needs."
 
 

@@ -112,7 +112,10 @@ def test_killing_the_service_or_a_worker_at_any_moment_loses_nothing(box, pose):
     rounds, each = 8, 3
     for number in range(rounds):
         steps = [f"variant={number * each}", f"programs={each}", "build=kernel.cl"]
-        run = writer.start(PROBE, *steps)
+        started = writer.gate()
+        run = writer.start(PROBE, f"gate={started}", *steps)
+        started.wait()  # Until its exec, the application would pass for a helper.
+        started.open()
         wait_until(lambda run=run: writer.helpers() or run.process.poll() is not None, "a helper")
         for _ in range(2):
             time.sleep(chance.uniform(0, 0.1 if box.driver == "fake" else 0.8))

@@ -99,6 +99,11 @@ def test_layer_and_shim_together_cache_once(box):
     assert hits_and_misses(box) == (1, 1)
 
 
+def test_users_layers_are_in_the_key_under_the_shim_too(box):
+    runs = [box.probe(flags=["--wait", "--via", via]) for via in ("layer", "shim")]
+    assert [run.compiles for run in runs] == [1, 0]
+
+
 @pytest.mark.quick
 def test_children_stay_cached_under_the_shim(box, deaf_loader):
     box.env["LD_LIBRARY_PATH"] = deaf_loader

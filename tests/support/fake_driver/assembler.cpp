@@ -4,7 +4,6 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <sstream>
 
 #include "support/fake_driver/steering.hpp"
 
@@ -33,20 +32,17 @@ void keep_in_driver_cache(const std::string& input, const std::string& output) {
   }
 }
 
-std::string without_macros(const std::string& options) {
-  std::string kept;
-  std::istringstream words(options);
-  for (std::string word; words >> word;) {
-    if (!word.starts_with("-D")) kept += (kept.empty() ? "" : " ") + word;
-  }
-  return kept;
+/// A salt of clkiln's comes first. No source uses it, so it does not reach the back end.
+std::string without_salt(const std::string& options) {
+  if (!options.starts_with("-D__CLKILN_SALT_")) return options;
+  const std::size_t end = options.find(' ');
+  return end == std::string::npos ? "" : options.substr(end + 1);
 }
 
 }  // namespace
 
 bool assemble(const Code& code, const std::string& all_options, const std::string& device) {
-  // Macros are the business of the front end.
-  const std::string options = without_macros(all_options);
+  const std::string options = without_salt(all_options);
   const bool is_executable = code.type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
   if (setting("ASSEMBLES") != "1" || !is_executable || code.assembled_with) return true;
   if (!pass_stage("ASSEMBLE", code.text)) return false;

@@ -96,22 +96,24 @@ const Table* with_layer(const base::Path& path, const Table* below) {
   return tables->emplace_back(table);
 }
 
-/// Nearest the driver first. A loader that takes layers loads the user's own.
+Table loader_table{};
+
+/// Nearest the driver first. A loader that takes layers loads the user's own, at its first call.
 std::vector<base::Path> layers_over(const base::Path& loader) {
   std::vector<base::Path> layers;
   const auto add = [&](const base::Path& path) {
     base::Path real = os::real_path(path);
     if (std::ranges::count(layers, real) == 0) layers.push_back(std::move(real));
   };
+  const std::string listed = os::get_variable("OPENCL_LAYERS").value_or("");
   if (!cl::takes_layers(loader)) {
-    const std::string listed = os::get_variable("OPENCL_LAYERS").value_or("");
     std::ranges::for_each(base::split(listed, ":"), add);
+  } else if (cl_uint count = 0; !listed.empty() && loader_table.clGetPlatformIDs != nullptr) {
+    loader_table.clGetPlatformIDs(0, nullptr, &count);  // So that they are there for the key.
   }
   add(base::parent_of(base::parent_of(own_path())) / "libclkiln-layer.so");
   return layers;
 }
-
-Table loader_table{};
 
 const Table* build_stack() noexcept {
   const os::CallerGuard caller_guard;
