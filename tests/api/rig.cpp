@@ -136,8 +136,7 @@ std::string source_of(cl_program program) {
 }
 
 std::string options_of(cl_program program, cl_device_id on) {
-  const std::string all =
-      queried_text(clGetProgramBuildInfo, program, on, CL_PROGRAM_BUILD_OPTIONS);
+  std::string all = queried_text(clGetProgramBuildInfo, program, on, CL_PROGRAM_BUILD_OPTIONS);
   if (!all.starts_with("-D__CLKILN_SALT_")) return all;
   return all.substr(std::min(all.find(' '), all.size() - 1) + 1);
 }

@@ -96,6 +96,8 @@ class Machine:
     def start(self, *command, env=None):
         """None in `env` unsets a name."""
         calls = self.root / f"calls-{next(self._numbers)}"
+        # A header may be looked for in this folder, so no file may appear there during a compile.
+        calls.touch()
         variables = {**self.env, "COMPILE_COUNTER_FILE": calls, **(env or {})}
         process = subprocess.Popen(
             ["wine", *map(str, command)],

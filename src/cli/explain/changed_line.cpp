@@ -34,7 +34,7 @@ std::optional<std::string> ChangedLines::text_of(const key::Field& field,
                                                  const key::Key& key) const {
   constexpr std::size_t kLargestFile = std::size_t{64} << 20;
   std::vector<std::string> texts;
-  try {
+  base::error_from<base::Error>([&] {
     const base::Digest id = key::recipe_fingerprint(key.fields);
     if (const auto bytes = disk_.read(store::Item::kRecording, id, store::Disk::Use::kNo)) {
       const scan::Recipe recipe = opencl::decode_recording(*bytes, id).recipe;
@@ -48,9 +48,7 @@ std::optional<std::string> ChangedLines::text_of(const key::Field& field,
       const base::Path path = dump_ / (base::to_hex(key.digest) + ".cl");
       add_dumped(os::read_file(path, kLargestFile).value_or(""), texts);
     }
-  } catch (const base::Error&) {
-    return std::nullopt;
-  }
+  });
   for (std::string& text : texts) {
     if (base::digest_of(text) == field.digest) return std::move(text);
   }

@@ -110,7 +110,8 @@ void mark_revoked(std::vector<SharedFile>& files, const std::vector<PublicKey>& 
   for (SharedFile& file : files) {
     if (file.info.size > kMaxObjectSize) continue;
     const std::string bytes = os::read_file(file.path, kMaxObjectSize).value_or("");
-    try {
+    // No host uses one that is malformed.
+    base::error_from<base::Error>([&] {
       const Parcel parcel = decode_parcel(bytes);
       file.revoked = is_by(parcel.signature, keys);
       if (parcel.kind == Parcel::Kind::kEntry) {
@@ -119,9 +120,7 @@ void mark_revoked(std::vector<SharedFile>& files, const std::vector<PublicKey>& 
       } else if (parcel.kind == Parcel::Kind::kSupplement) {
         file.revoked = holds_code_of(unpack_supplement(parcel), keys);
       }
-    } catch (const base::Error&) {
-      // It is malformed, so no host uses it.
-    }
+    });
   }
   const std::set<base::Digest> revoked = entries.find();
   for (const auto& [key, file] : by_entry) file->revoked = file->revoked || revoked.contains(key);
@@ -172,7 +171,8 @@ store::Removed remove_signed_by(const store::Disk& disk, const std::vector<Publi
   const std::vector<store::Stored> all = disk.list();
   RevokedEntries entries(keys);
   for (const store::Stored& stored : all) {
-    try {
+    // No build uses one that is damaged.
+    base::error_from<base::FormatError>([&] {
       if (is_recording_or_order(stored)) {
         if (is_by(signature_of(disk, stored), keys)) remove(stored);
       } else if (stored.item == store::Item::kSupplement) {
@@ -183,9 +183,7 @@ store::Removed remove_signed_by(const store::Disk& disk, const std::vector<Publi
         if (const auto entry = disk.read_entry(stored.key, store::Disk::Use::kNo))
           entries.add(*entry);
       }
-    } catch (const base::FormatError&) {
-      // No build uses it.
-    }
+    });
   }
   const std::set<base::Digest> revoked = entries.find();
   for (const store::Stored& stored : all) {

@@ -282,20 +282,23 @@ void Backlog::conclude(const TaskWork::Terms& terms, const std::string& lane,
   if (attempt->end == End::kFailedNow ? has_time || failures <= retries
                                       : attempt->end == End::kFailedAWhile && has_time)
     return;
+  put_aside(task.id, lane, *attempt, waiter == nullptr || attempt->end == End::kFailedHere);
+}
 
+void Backlog::put_aside(const store::TaskId& failed, const std::string& lane,
+                        const Attempt& attempt, bool ends_background) {
   std::vector<store::TaskId> ids;
   for (const auto& [id, known] : tasks_) {
-    if (id == task.id || (attempt->concerns_lane && known.lane == lane)) ids.push_back(id);
+    if (id == failed || (attempt.concerns_lane && known.lane == lane)) ids.push_back(id);
   }
   for (const store::TaskId& id : ids) {
     // The background goes on with an upload for as long as its owner runs.
     Known& known = tasks_.at(id);
     if (Waiter* disappointed = waiter_of(known.task)) {
       disappointed->left.insert(id);
-      disappointed->problems.insert(about(known.task, attempt->problem));
+      disappointed->problems.insert(about(known.task, attempt.problem));
     }
-    if (waiter == nullptr || attempt->end == End::kFailedHere || !owner_runs(known.task))
-      known.caller.reset();
+    if (ends_background || !owner_runs(known.task)) known.caller.reset();
     update(id);
   }
 }

@@ -76,6 +76,9 @@ class Backlog {
   JobId job_before(const Known& known, Waiter* waiter, bool is_due);
   void conclude(const TaskWork::Terms& terms, const std::string& lane,
                 const std::optional<Attempt>& attempt);
+  /// With the rest of its lane, if they would fail alike. Their files stay.
+  void put_aside(const store::TaskId& failed, const std::string& lane, const Attempt& attempt,
+                 bool ends_background);
   [[nodiscard]] bool owner_runs(const store::Task& task) const;
 
   Pool& pool_;

@@ -171,13 +171,12 @@ std::vector<base::Digest> FetchAhead::ask_for_supplements(remote::Pipeline& pipe
   for (base::Digest& key : keys) {
     const remote::Answer bytes = pipeline.await(key).value_or(std::nullopt);
     if (!bytes) continue;
-    try {
+    // The entry's own fetch reports a rejection.
+    base::error_from<remote::Rejection>([&] {
       const store::Entry entry = unpack_entry(fleet_.trust.open(*bytes, key));
       if (entry.machine_code.empty())
         key = supplements.emplace_back(store::supplement_id(key, entry.created));
-    } catch (const remote::Rejection&) {
-      // Its own fetch reports that.
-    }
+    });
   }
   pipeline.ask(supplements);
   return keys;

@@ -36,13 +36,12 @@ void record_problem(const store::Store& store, const store::Task& task,
 }
 
 void give_up(const store::Store& store, const store::Task& task, const std::string& problem) {
-  try {
+  // If too many are lost already, the flush fails for those.
+  base::error_from<store::QueueFull>([&] {
     store::Queue::of_lost_work(store.folder)
         .add(
             {task.id, task.entry, task.run, task.owner, base::now(), {}, {}, about(task, problem)});
-  } catch (const store::QueueFull&) {
-    // The flush fails for those that are there.
-  }
+  });
   record_problem(store, task, problem);
   store.queue.remove(task.id);
 }

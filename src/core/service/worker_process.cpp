@@ -44,11 +44,9 @@ bool can_start_enough_threads() {
   std::latch counted(1);
   std::vector<std::jthread> threads;
   const std::size_t wanted = 2 * std::thread::hardware_concurrency() + 8;
-  try {
+  base::error_from<std::system_error>([&] {
     while (threads.size() < wanted) threads.emplace_back([&] { counted.wait(); });
-  } catch (const std::system_error&) {
-    // The count says it.
-  }
+  });
   counted.count_down();
   return threads.size() == wanted;
 }

@@ -135,13 +135,12 @@ bool Disk::remove(Item item, const base::Digest& key) const {
   if (!folder_.writable()) return false;
   const base::Path path = path_of(item, key);
   bool removed = false;
-  try {
+  // After a failure, the shard's size is put right when it is next measured.
+  base::error_from<os::Error>([&] {
     const std::optional<os::FileInfo> info = os::file_info(path);
     removed = info && os::remove_file(path);
     if (removed) Usage(folder_).subtract(shard_of(key), info->size);
-  } catch (const os::Error&) {
-    // The shard's size is put right when it is next measured.
-  }
+  });
   return removed;
 }
 

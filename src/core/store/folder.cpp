@@ -112,10 +112,6 @@ void Folder::require_writable() const {
   if (!writable()) throw problem_.value_or(base::Error(base::concat(root_, " does not exist")));
 }
 
-base::Path Folder::path(std::string_view name) const {
-  return root_ / name;
-}
-
 base::Path Folder::lock_path(std::string_view name) const {
   return locks() / base::concat(name, ".lock");
 }

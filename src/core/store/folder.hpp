@@ -30,7 +30,7 @@ class Folder {
 
   /// All of clkiln's files lie below this, whatever else the `dir` setting holds.
   [[nodiscard]] const base::Path& root() const { return root_; }
-  [[nodiscard]] base::Path path(std::string_view name) const;
+  [[nodiscard]] base::Path path(std::string_view name) const { return root_ / name; }
   /// For files on their way in, and for the helper's scratch folders.
   [[nodiscard]] base::Path scratch() const { return path("tmp"); }
   [[nodiscard]] base::Path locks() const { return path("locks"); }

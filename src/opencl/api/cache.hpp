@@ -8,7 +8,6 @@
 #include "opencl/api/defaults.hpp"
 #include "opencl/api/opencl.hpp"
 #include "opencl/api/programs.hpp"
-#include "opencl/build/builder.hpp"
 
 namespace clkiln::api {
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "opencl/build/entry.hpp"
+#include "opencl/scan/recipe.hpp"
 
 namespace clkiln::opencl {
 

@@ -112,6 +112,17 @@ std::vector<base::Path> possible_compilers(const os::LoadedLibraries& libraries,
   return found;
 }
 
+/// What the first of `users` links against. One that is not found gets the fingerprint `if_absent`.
+void add_needed_by(const os::LoadedLibraries& libraries, const std::vector<base::Path>& users,
+                   const auto& add_compiler, const char* if_absent,
+                   std::vector<DriverFile>& files) {
+  for (const std::string& name : libraries.needed_by(users.front())) {
+    if (is_general_library(name) || std::ranges::count(files, name, &DriverFile::name) > 0)
+      continue;
+    if (!add_compiler(libraries.find(name, users))) files.push_back({name, if_absent});
+  }
+}
+
 }  // namespace
 
 std::vector<cl_platform_id> all_platforms(const Dispatch& cl) {
@@ -190,15 +201,9 @@ std::vector<DriverFile> driver_files(const base::Path& library, const Quirks& qu
     });
     if (found == 0) files.push_back({std::string(names.front()), ""});
   }
-  for (std::size_t i = 0; i < compilers.size(); ++i) {
-    for (const std::string& name : libraries.needed_by(compilers[i])) {
-      if (is_general_library(name) || std::ranges::count(files, name, &DriverFile::name) > 0)
-        continue;
-      // A library that is only guessed to be a compiler may be one that cannot be loaded.
-      if (!add_compiler(libraries.find(name, {compilers[i], library})))
-        files.push_back({name, guesses ? "absent" : ""});
-    }
-  }
+  // A library that is only guessed to be a compiler may be one that cannot be loaded.
+  for (std::size_t i = 0; i < compilers.size(); ++i)
+    add_needed_by(libraries, {compilers[i], library}, add_compiler, guesses ? "absent" : "", files);
   if (!dlls.empty()) add_dlls(libraries, dlls, quirks, files);
   for (const std::string_view name : quirks.companions)
     add_if_present(libraries, companion_path(library, name), files);

@@ -27,7 +27,7 @@ std::optional<Environment> read_first_environment() {
   const std::string bytes = read_if_readable("/proc/self/environ", kLargestEnvironment);
   if (!base::contains(bytes.c_str(), "=")) return std::nullopt;
   Environment variables;
-  for (const std::string_view item : base::split(bytes, std::string_view("", 1))) {
+  for (const std::string_view item : base::split(bytes, std::string_view("\0", 1))) {
     if (const std::size_t equals = item.find('='); equals != std::string_view::npos)
       variables.emplace(item.substr(0, equals), item.substr(equals + 1));
   }

@@ -52,13 +52,12 @@ BackoffNote::State BackoffNote::get() const {
 
 void BackoffNote::set(State state) {
   state.left = std::min(state.left, kLongestBackoff);
-  try {
+  // Without the note, other processes find out for themselves.
+  base::error_from<base::Error>([&] {
     folder_.require_writable();
     folder_.write(path_, encode_backoff({base::now() + state.left, state.cause}));
     if (heeds_others_) state = {};
-  } catch (const base::Error&) {
-    // Other processes will find out for themselves.
-  }
+  });
   const std::lock_guard lock(mutex_);
   own_ = std::move(state);
   own_age_ = {};
