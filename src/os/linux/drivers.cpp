@@ -26,12 +26,15 @@ void add_names(std::string_view bytes, std::set<std::string>& names) {
     const std::size_t end = bytes.find_first_not_of(".0123456789", at + kSuffix.size());
     std::size_t begin = at;
     while (begin > 0 && may_be_in_path(bytes[begin - 1])) --begin;
-    if (end == std::string_view::npos || begin == at) continue;
-    const std::string_view name = bytes.substr(begin, end - begin);
-    if (bytes[end] == '\0') names.emplace(name);
-    for (int version = 0; bytes[end] == '%' && name.ends_with('.') && version < kVersionsToTry;
-         ++version)
-      names.insert(base::concat(name, std::to_string(version)));
+    if (end == std::string_view::npos) continue;
+    // A constant with no final zero may lie before it, so it may also start at any "lib".
+    for (; begin < at; begin = bytes.substr(0, at).find("lib", begin + 1)) {
+      const std::string_view name = bytes.substr(begin, end - begin);
+      if (bytes[end] == '\0') names.emplace(name);
+      for (int version = 0; bytes[end] == '%' && name.ends_with('.') && version < kVersionsToTry;
+           ++version)
+        names.insert(base::concat(name, std::to_string(version)));
+    }
   }
 }
 

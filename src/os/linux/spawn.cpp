@@ -15,10 +15,8 @@
 #include <memory>
 
 #include "base/once.hpp"
-#include "os/linux/calls.hpp"
 #include "os/linux/spawn.hpp"
 #include "os/mutex.hpp"
-#include "os/process.hpp"
 
 #ifdef __GLIBC__
 // glibc's other name for clone. The sanitizers intercept the usual one, and take it for a fork.
