@@ -170,21 +170,19 @@ store::Removed remove_signed_by(const store::Disk& disk, const std::vector<Publi
   };
   const std::vector<store::Stored> all = disk.list();
   RevokedEntries entries(keys);
-  for (const store::Stored& stored : all) {
-    // No build uses one that is damaged.
-    base::error_from<base::FormatError>([&] {
-      if (is_recording_or_order(stored)) {
-        if (is_by(signature_of(disk, stored), keys)) remove(stored);
-      } else if (stored.item == store::Item::kSupplement) {
-        auto bytes = disk.read(stored.item, stored.key, store::Disk::Use::kNo);
-        if (bytes && holds_code_of(store::decode_supplement(*std::move(bytes)), keys))
-          remove(stored);
-      } else if (stored.item == store::Item::kEntry) {
-        if (const auto entry = disk.read_entry(stored.key, store::Disk::Use::kNo))
-          entries.add(*entry);
-      }
-    });
-  }
+  const auto examine = [&](const store::Stored& stored) {
+    if (is_recording_or_order(stored)) {
+      if (is_by(signature_of(disk, stored), keys)) remove(stored);
+    } else if (stored.item == store::Item::kSupplement) {
+      auto bytes = disk.read(stored.item, stored.key, store::Disk::Use::kNo);
+      if (bytes && holds_code_of(store::decode_supplement(*std::move(bytes)), keys)) remove(stored);
+    } else if (stored.item == store::Item::kEntry) {
+      if (const auto entry = disk.read_entry(stored.key, store::Disk::Use::kNo))
+        entries.add(*entry);
+    }
+  };
+  for (const store::Stored& stored : all)  // No build uses one that is damaged.
+    base::error_from<base::FormatError>([&] { examine(stored); });
   const std::set<base::Digest> revoked = entries.find();
   for (const store::Stored& stored : all) {
     if (stored.item == store::Item::kEntry && revoked.contains(stored.key)) remove(stored);
