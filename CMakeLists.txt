@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(clkiln VERSION 0.3.0 DESCRIPTION "A compile cache for OpenCL" LANGUAGES C CXX)
+project(clkiln VERSION 0.3.0 DESCRIPTION "A compile cache for OpenCL and NVRTC" LANGUAGES C CXX)
 
 # A project that embeds clkiln gets the library without needing the command's dependencies, and
 # installs none of it.
@@ -35,6 +35,11 @@ if(CLKILN_LIBRARY_ONLY)
 endif()
 
 add_subdirectory(src/opencl/layer)
+include(CheckSymbolExists)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$" AND NOT WIN32)
+  check_symbol_exists(__GLIBC__ features.h CLKILN_HAS_NVRTC)
+endif()
+add_subdirectory(src/nvrtc)
 add_subdirectory(src/core/remote)
 if(NOT WIN32)
   add_subdirectory(src/core/service)
@@ -45,7 +50,7 @@ add_subdirectory(src/cli)
 if(PROJECT_IS_TOP_LEVEL)
   # All that is installed.
   add_custom_target(clkiln_product)
-  foreach(target shared static layer shim shim_alias command generated)
+  foreach(target shared static layer shim shim_alias nvrtc_front preload preload_32 command generated)
     if(TARGET clkiln_${target})
       add_dependencies(clkiln_product clkiln_${target})
     endif()

@@ -89,7 +89,7 @@ def _metadata() -> bytes:
     fields = f"""Metadata-Version: 2.1
 Name: clkiln
 Version: {VERSION}
-Summary: A compile cache for OpenCL
+Summary: A compile cache for OpenCL and NVRTC
 License: Apache-2.0
 Classifier: Operating System :: POSIX :: Linux
 Classifier: Typing :: Typed

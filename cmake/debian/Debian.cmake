@@ -3,9 +3,9 @@
 set(CPACK_DEB_COMPONENT_INSTALL ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
-set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "compile cache for OpenCL")
-set(about "clkiln keeps the programs that OpenCL applications build, so that no later run
-compiles them again, on this machine or on any that shares its cache.\n")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "compile cache for OpenCL and NVRTC")
+set(about "clkiln keeps the programs that applications compile with OpenCL or NVRTC, so that
+no later run compiles them again, on this machine or on any that shares its cache.\n")
 
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_NAME clkiln)
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_SECTION devel)

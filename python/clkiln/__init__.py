@@ -1,4 +1,4 @@
-"""A compile cache for OpenCL. Call `clkiln.enable()` before the first use of OpenCL."""
+"""A compile cache for OpenCL and NVRTC. Call `clkiln.enable()` before the first use of either."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import warnings
 from pathlib import Path
 from typing import TypedDict
 
-from . import _command, _layer, _loaders
+from . import _command, _layer, _loaders, _nvrtc
 from ._command import Error
 
 __all__ = ["Error", "NotCachingWarning", "Stats", "enable", "flush", "stats"]
@@ -45,7 +45,7 @@ _enabled = False
 
 
 def enable() -> bool:
-    """Caches the OpenCL programs that this process and its later children build.
+    """Caches what this process and its later children compile with OpenCL and NVRTC.
 
     Returns whether this process's are. If not, as when it has used OpenCL already, it also gives a
     `NotCachingWarning`. Settings come from the `CLKILN_*` variables and the settings file.
@@ -54,7 +54,7 @@ def enable() -> bool:
     if _enabled:
         return True
     try:
-        _put_layer_in_place()
+        _put_in_place()
     except Error as error:
         warnings.warn(f"clkiln caches nothing here: {error}", NotCachingWarning, stacklevel=2)
         return False
@@ -66,6 +66,7 @@ def enable() -> bool:
 def flush() -> bool:
     """Waits for the cache's pending captures and uploads. Returns whether all are done."""
     _layer.queue_exit_work(is_ending=False)
+    _nvrtc.queue_exit_work()
     return _command.run("flush").returncode == 0
 
 
@@ -75,7 +76,7 @@ def stats() -> Stats:
     return counters
 
 
-def _put_layer_in_place() -> None:
+def _put_in_place() -> None:
     words = shlex.split(_command.output("env"))
     variables = dict(word.split("=", 1) for word in words if word != "export")
     os.environ.update(variables)
@@ -85,13 +86,18 @@ def _put_layer_in_place() -> None:
         atexit.register(_finish_run, os.getpid())
 
     layer = Path(variables["OPENCL_LAYERS"].split(":")[-1])
-    _loaders.prepare(layer, default_ignores_layers="LD_LIBRARY_PATH" in variables)
+    search_path = variables.get("LD_LIBRARY_PATH", "").split(":")
+    # First, so that it works even where it is too late for OpenCL.
+    if _nvrtc.is_wanted(variables):
+        _nvrtc.prepare(layer.parent)
+    _loaders.prepare(layer, default_ignores_layers=str(layer.parent / "shim") in search_path)
 
 
 def _finish_run(starter: int) -> None:
     """The end of a container or a batch job kills the helper, so there this waits for it."""
     if os.getpid() == starter:
         _layer.queue_exit_work(is_ending=True)
+        _nvrtc.queue_exit_work()
         _command.run("helper", "finish")
 
 

@@ -13,7 +13,7 @@ class Error(Exception):
     """The `clkiln` command is missing, or could not do what was asked."""
 
 
-def _find() -> str:
+def find() -> str:
     """pip puts the command in the prefix that holds this module, which need not be on PATH."""
     for prefix in Path(__file__).absolute().parents:
         if (prefix / "bin/clkiln").is_file():
@@ -27,7 +27,7 @@ def _find() -> str:
 def _start(arguments: tuple[str, ...], capture: bool) -> subprocess.CompletedProcess[bytes]:
     try:
         return subprocess.run(
-            [_find(), *arguments], stdin=subprocess.DEVNULL, capture_output=capture, check=False
+            [find(), *arguments], stdin=subprocess.DEVNULL, capture_output=capture, check=False
         )
     except OSError as error:
         raise Error(f"the clkiln command does not start ({error}); install it again") from error

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import os
 
 from . import _loaders
 
@@ -12,12 +11,8 @@ _EXIT_WORK_QUERY = 0x6B696C6E  # As in src/opencl/layer/entry_points.cpp.
 
 def queue_exit_work(is_ending: bool) -> None:
     """The layer queues launch code and the order at C's exit, which comes after Python's."""
-    path = _loaders.loaded_layer()
-    if path is None:
-        return
-    try:
-        layer = ctypes.CDLL(str(path), os.RTLD_NOLOAD)
-    except OSError:  # It was loaded by another name, and its file has gone.
+    layer = _loaders.loaded_library()
+    if layer is None:
         return
     address = ctypes.c_size_t()
     size = ctypes.c_size_t(ctypes.sizeof(address))

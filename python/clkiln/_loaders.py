@@ -55,9 +55,12 @@ def has_started_without_layer() -> bool:
     return all(path.name != _LAYER for path in code.values()) and _has_driver(code)
 
 
-def loaded_layer() -> Path | None:
-    with suppress(Error):
-        return next((path for path in _mapped_code().values() if path.name == _LAYER), None)
+def loaded_library(name: str = _LAYER) -> ctypes.CDLL | None:
+    """With OSError, it was loaded by another name, and its file has gone."""
+    with suppress(Error, OSError):
+        for path in _mapped_code().values():
+            if path.name == name:
+                return ctypes.CDLL(str(path), os.RTLD_NOLOAD)
     return None
 
 

@@ -17,8 +17,9 @@ set_target_properties(clkiln_command PROPERTIES OUTPUT_NAME clkiln
                                                 RUNTIME_OUTPUT_DIRECTORY "${CLKILN_BINDIR}")
 file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 target_compile_definitions(clkiln_command PRIVATE FMT_HEADER_ONLY CLKILN_BIN_TO_LIB="${bin_to_lib}"
-                                                  CLKILN_VERSION="${PROJECT_VERSION}")
-target_link_libraries(clkiln_command PRIVATE ${parts} clkiln_dep_json clkiln_dep_fmt)
+                                                  CLKILN_VERSION="${PROJECT_VERSION}"
+                                                  CLKILN_HAS_NVRTC=$<BOOL:${CLKILN_HAS_NVRTC}>)
+target_link_libraries(clkiln_command PRIVATE ${parts} clkiln_nvrtc clkiln_dep_json clkiln_dep_fmt)
 clkiln_link_runtime_statically(clkiln_command)
 # Two translation units, which compile side by side.
 set_target_properties(clkiln_command PROPERTIES UNITY_BUILD_MODE GROUP)

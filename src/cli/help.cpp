@@ -51,7 +51,7 @@ std::string description_of(const settings::Setting& setting) {
 
 std::string general_help() {
   std::string text =
-      "clkiln is a compile cache for OpenCL.\n\n"
+      "clkiln is a compile cache for OpenCL and for NVRTC, CUDA's run-time compiler.\n\n"
       "Usage: clkiln COMMAND [OPTIONS]\n\n"
       "Examples:\n"
       "  clkiln run -- ./app     Run an application with its builds cached\n"

@@ -36,6 +36,7 @@ struct Settings {
   base::Path signing_key;
   base::Path trusted_keys;
   bool trust_remote = false;
+  bool nvrtc = true;
   bool machine_code = true;
   bool ahead = true;
   base::Path helper;

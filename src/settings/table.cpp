@@ -177,6 +177,7 @@ constexpr std::array kSettings = {
         "trusted_keys", "A file of the public keys whose entries and bundles may be used"),
     setting<SwitchValue, &Settings::trust_remote>(
         "trust_remote", "Use and upload entries and bundles without signatures"),
+    setting<SwitchValue, &Settings::nvrtc>("nvrtc", "Cache the compiles of NVRTC as well"),
     rare(setting<SwitchValue, &Settings::machine_code>(
         "machine_code", "On NVIDIA, keep and load machine code as well as PTX")),
     rare(setting<SwitchValue, &Settings::ahead>(

@@ -4,15 +4,12 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "cli/doctor/checkup.hpp"
-#include "cli/explain/explanation.hpp"
-#include "cli/json.hpp"
+#include "cli/doctor/trials.hpp"
 #include "opencl/cl/loader_search.hpp"
 #include "opencl/drivers/quirks.hpp"
 #include "os/file.hpp"
-#include "os/process.hpp"
 #include "os/system.hpp"
 #include "settings/advice.hpp"
-#include "settings/values.hpp"
 
 namespace clkiln::cli {
 namespace {
@@ -22,56 +19,6 @@ using base::concat;
 constexpr const char* kDriverAdvice = settings::kHowToMendDriver.data();
 
 enum class Way { kRun, kLibrary };
-
-/// Runs the hidden `trial` command, with a scratch cache and none of the user's remotes.
-class Trials {
- public:
-  Trials(const settings::Settings& settings, const base::Path& scratch)
-      : report_path_(scratch / "report"), settings_(settings::default_settings()) {
-    settings_.dir = scratch / "cache";
-    settings_.helper = settings.helper;
-    settings_.machine_code = settings.machine_code;
-    settings_.helper_timeout = std::min<base::Duration>(settings.helper_timeout, kPatience);
-  }
-
-  /// A report with an "error" says what the driver did instead.
-  [[nodiscard]] Json survey() const { return run({"trial", report_path_.string()}); }
-
-  /// The same, for a build under `clkiln run`, or as the library makes it.
-  [[nodiscard]] Json build(std::size_t device, Way way) const {
-    if (way == Way::kLibrary) {
-      return run({"trial", "--library", report_path_.string(), std::to_string(device)});
-    }
-    return run({"run", "--wait", "--", os::program_path().string(), "trial", report_path_.string(),
-                std::to_string(device)});
-  }
-
-  [[nodiscard]] store::Disk cache() const { return {store::Folder(settings_.dir, false), 0}; }
-  void empty_cache() const { os::remove_tree(settings_.dir); }
-
- private:
-  static constexpr std::chrono::seconds kPatience{30};
-
-  [[nodiscard]] Json run(std::vector<std::string> arguments) const {
-    arguments.insert(arguments.begin(), os::program_path().string());
-    os::Environment environment = settings::to_environment(settings_);
-    environment.merge(os::current_environment());
-    os::remove_file(report_path_);
-
-    const std::optional<os::Exit> exit =
-        os::Child({std::move(arguments), std::move(environment)}).wait(settings_.helper_timeout);
-    if (!exit)
-      return {{"error", "the driver hangs: no answer in " +
-                            settings::duration_to_text(settings_.helper_timeout)}};
-    const std::optional<std::string> text = os::read_file(report_path_, 1 << 20);
-    if (!text || exit->kind != os::Exit::Kind::kExited)
-      return {{"error", "the driver crashed: its process " + exit->in_words()}};
-    return Json::parse(*text);
-  }
-
-  base::Path report_path_;
-  settings::Settings settings_;
-};
 
 void check_driver_cache(const cl::Quirks& quirks, Checks& checks) {
   if (quirks.code_cache.empty() || !os::kDriversAreAudited) return;
@@ -93,27 +40,6 @@ void check_driver_cache(const cl::Quirks& quirks, Checks& checks) {
   }
 }
 
-/// Says why the second of two builds was no hit.
-Check failed_hit(const std::string& name, History& history) {
-  const std::vector<store::Event>& events = history.events();
-  if (events.empty()) {
-    return fault(
-        "device", name + ": clkiln did not see the test build",
-        os::kHasShim ? "try clkiln run --via shim" : "see what is said above about the loader");
-  }
-  const auto error = std::ranges::find(events, store::Outcome::kError, &store::Event::outcome);
-  const Explanation explanation =
-      explain_event(error != events.end() ? *error : events.back(), history);
-  if (explanation.cause == "evicted") {
-    return fault("device", name + ": the test program was compiled, but not stored", kDriverAdvice);
-  }
-  return fault("device",
-               concat(name, ": building the test program again gave no hit: ",
-                      base::join(explanation.findings, "; ")),
-               explanation.advice.empty() || explanation.advises_doctor ? kDriverAdvice
-                                                                        : explanation.advice);
-}
-
 /// Adds the variables that are read in the builds to `variables`.
 Check check_device(const Trials& trials, std::size_t index, const std::string& name, Way way,
                    std::set<std::string>& variables) {
@@ -123,31 +49,27 @@ Check check_device(const Trials& trials, std::size_t index, const std::string& n
     const auto failed = [&](const std::string& why) {
       return fault("device", concat(name, ": in the ", build, " build, ", why), kDriverAdvice);
     };
-    const Json report = trials.build(index, way);
+    const Json report = way == Way::kLibrary ? trials.run({"--library", std::to_string(index)})
+                                             : trials.run_cached({std::to_string(index)});
     if (report.contains("error")) return failed(report.at("error").get<std::string>());
     variables.merge(report.at("variables").get<std::set<std::string>>());
     results.insert(report.at("result"));
     if (results.size() > 1) return failed("the test kernel gave another result than in the first");
   }
-  const store::Disk cache = trials.cache();
-  History history(cache);
-  std::vector<store::Event> builds = history.events();
-  std::erase_if(builds, [](const auto& event) { return event.outcome == store::Outcome::kError; });
-  if (builds.size() != 2 || builds[1].outcome != store::Outcome::kHit)
-    return failed_hit(name, history);
-  return passed("device", concat(name, ": a test program was a miss in ",
-                                 settings::rounded_duration(builds[0].elapsed), ", then a hit in ",
-                                 settings::rounded_duration(builds[1].elapsed)));
+  return trials.outcome("device", name, kDriverAdvice);
 }
 
 }  // namespace
 
-Checks check_devices(const settings::Settings& settings, const base::Path& scratch) {
+Checks check_devices(const settings::Settings& settings, const base::Path& scratch,
+                     Check::Status if_absent) {
   const Trials trials(settings, scratch);
-  const Json survey = trials.survey();
-  if (survey.contains("error"))
-    return {fault("device", "no device can be listed: " + survey.at("error").get<std::string>(),
-                  kDriverAdvice)};
+  const Json survey = trials.run({});
+  if (survey.contains("error")) {
+    const bool has_loader = !cl::find_loader(os::kLoaderNames.front(), {}).empty();
+    return {{has_loader ? Check::Status::kFault : if_absent, "device",
+             "no device can be listed: " + survey.at("error").get<std::string>(), kDriverAdvice}};
+  }
   Checks checks;
   const auto platforms = survey.at("platforms").get<std::set<std::string>>();
   for (const std::string& platform : platforms) {
@@ -155,8 +77,8 @@ Checks check_devices(const settings::Settings& settings, const base::Path& scrat
   }
   const Json& devices = survey.at("devices");
   if (devices.empty()) {
-    checks.push_back(fault("device", "the loader finds no OpenCL device",
-                           std::string(settings::kHowToGetDriver)));
+    checks.push_back({if_absent, "device", "the loader finds no OpenCL device",
+                      std::string(settings::kHowToGetDriver)});
   }
   const bool can_run =
       os::kHasShim || cl::takes_layers(cl::find_loader(os::kLoaderNames.front(), {}));

@@ -37,12 +37,12 @@ Checks check_layers(const std::string& loader) {
 
 }  // namespace
 
-Checks check_loader(const settings::Settings& settings) {
+Checks check_loader(const settings::Settings& settings, Check::Status if_absent) {
   const std::string loader = cl::find_loader(os::kLoaderNames.front(), {}).string();
   if (loader.empty()) {
-    return {fault("loader",
-                  base::concat("no OpenCL loader (", os::kLoaderNames.front(), ") is installed"),
-                  std::string(settings::kHowToGetLoader))};
+    return {{if_absent, "loader",
+             base::concat("no OpenCL loader (", os::kLoaderNames.front(), ") is installed"),
+             std::string(settings::kHowToGetLoader)}};
   }
   const os::Environment way = interception_variables("", "");
   Checks checks = os::kHasShim ? Checks{check_way_in(loader, way)} : check_layers(loader);

@@ -45,10 +45,15 @@ Checks check_settings(const settings::LoadedSettings& settings);
 /// The folder, its space, and the work that is pending in it.
 Checks check_cache(const settings::Settings& settings, const store::Folder& folder);
 /// Which loader applications get, and how clkiln gets in under it.
-Checks check_loader(const settings::Settings& settings);
+Checks check_loader(const settings::Settings& settings, Check::Status if_absent);
 /// The drivers' own caches, and a miss and a hit on each device. All OpenCL calls are
 /// made in other processes, which work below `scratch`.
-Checks check_devices(const settings::Settings& settings, const base::Path& scratch);
+Checks check_devices(const settings::Settings& settings, const base::Path& scratch,
+                     Check::Status if_absent);
+
+/// A miss and a hit with each of these, in the same way.
+Checks check_nvrtc(const settings::Settings& settings, const std::vector<base::Path>& libraries,
+                   const base::Path& scratch);
 
 Checks check_keys(const settings::Settings& settings);
 /// Reads from each remote. Where this host would upload, it also writes

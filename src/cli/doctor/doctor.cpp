@@ -8,6 +8,7 @@
 #include "cli/commands.hpp"
 #include "cli/doctor/checkup.hpp"
 #include "cli/json.hpp"
+#include "cli/nvrtc_search.hpp"
 #include "os/file.hpp"
 
 namespace clkiln::cli {
@@ -28,10 +29,9 @@ std::string check_text(const Check& check) {
 }
 
 /// In the cache where it can be, so that the trial meets the cache's own file system.
-Checks check_devices_in_scratch(const settings::Settings& settings, const store::Folder& folder) {
+os::ScratchFolder scratch_for_trials(const store::Folder& folder) {
   const bool in_cache = folder.writable() && os::free_bytes(folder.root()).value_or(0) > 1'000'000;
-  const os::ScratchFolder scratch(in_cache ? folder.scratch() : os::temporary_folder());
-  return check_devices(settings, scratch.path());
+  return os::ScratchFolder(in_cache ? folder.scratch() : os::temporary_folder());
 }
 
 int examine_machine(const Invocation& invocation) {
@@ -51,8 +51,16 @@ int examine_machine(const Invocation& invocation) {
   };
   examine("settings", [&] { return check_settings(invocation.settings); });
   examine("folder", [&] { return check_cache(settings, folder); });
-  examine("loader", [&] { return check_loader(settings); });
-  examine("device", [&] { return check_devices_in_scratch(settings, folder); });
+  const NvrtcSearch nvrtc = find_nvrtc(settings);
+  const Check::Status if_no_opencl = nvrtc.is_in_use ? Check::Status::kNote : Check::Status::kFault;
+  examine("loader", [&] { return check_loader(settings, if_no_opencl); });
+  examine("device",
+          [&] { return check_devices(settings, scratch_for_trials(folder).path(), if_no_opencl); });
+  if (!nvrtc.libraries.empty()) {
+    examine("nvrtc", [&] {
+      return check_nvrtc(settings, nvrtc.libraries, scratch_for_trials(folder).path());
+    });
+  }
   examine("keys", [&] { return check_keys(settings); });
   examine("remote", [&] { return check_remotes(settings, folder); });
 
@@ -76,17 +84,18 @@ int examine_machine(const Invocation& invocation) {
 }  // namespace
 
 Command doctor_command() {
-  return {.name = "doctor",
-          .summary = "Check that caching works on this machine",
-          .description =
-              "Checks the settings, the cache folder, pending work, the OpenCL loader, "
-              "the drivers' own caches, remotes and keys, and makes a real miss and hit "
-              "on each device in a scratch cache. Each fault comes with its fix, and "
-              "makes the command fail.",
-          .examples = {"clkiln doctor", "clkiln doctor --json"},
-          .options = {json_option()},
-          .run = examine_machine,
-          .tolerates_bad_settings = true};
+  return {
+      .name = "doctor",
+      .summary = "Check that caching works on this machine",
+      .description =
+          "Checks the settings, the cache folder, pending work, the OpenCL loader, "
+          "the drivers' own caches, remotes and keys, and makes a real miss and hit "
+          "on each device, and with NVRTC, in a scratch cache. Each fault comes with its fix, and "
+          "makes the command fail.",
+      .examples = {"clkiln doctor", "clkiln doctor --json"},
+      .options = {json_option()},
+      .run = examine_machine,
+      .tolerates_bad_settings = true};
 }
 
 }  // namespace clkiln::cli

@@ -1,4 +1,4 @@
-// The OpenCL calls of `doctor`, made in a process that a driver may crash or hang.
+// The compiles of `doctor`, made in a process that a driver may crash or hang.
 #include <array>
 
 #include "cli/commands.hpp"
@@ -7,6 +7,7 @@
 #include "opencl/cl/identity.hpp"
 #include "opencl/cl/program.hpp"
 #include "os/file.hpp"
+#include "os/module.hpp"
 #include "os/system.hpp"
 #include "os/variable_reads.hpp"
 
@@ -84,11 +85,30 @@ Json build_and_launch(const cl::Dispatch& cl, const Invocation& invocation) {
   return {{"result", launch_once(cl, context.get(), device, built.program.get())}};
 }
 
+Json compile_with_nvrtc(const base::Path& path) {
+  const os::Library library(path);
+  int (*create)(void**, const char*, const char*, int, const void*, const void*) = nullptr;
+  int (*compile)(void*, int, const void*) = nullptr;
+  library.bind(create, "nvrtcCreateProgram");
+  library.bind(compile, "nvrtcCompileProgram");
+  void* program = nullptr;
+  if (create == nullptr || compile == nullptr ||
+      create(&program, "__global__ void trial(int* out) { *out = 42; }", nullptr, 0, nullptr,
+             nullptr) != 0 ||
+      compile(program, 0, nullptr) != 0)
+    throw base::Error("it does not compile the test program");
+  return Json::object();
+}
+
 int run_trial(const Invocation& invocation) {
   const std::vector<std::string>& operands = invocation.operands;
   Json report;
   try {
     const auto variables = os::variables_read_by([&] {
+      if (invocation.has("--with-nvrtc")) {
+        report = compile_with_nvrtc(invocation.value("--with-nvrtc"));
+        return;
+      }
       const cl::Dispatch& cl = cl::open_loader();
       report = operands.size() == 1 ? survey_drivers(cl) : build_and_launch(cl, invocation);
     });
@@ -107,7 +127,8 @@ int run_trial(const Invocation& invocation) {
 Command trial_command() {
   return {.name = "trial",
           .operands = {.name = "REPORT [DEVICE]", .least = 1, .most = 2},
-          .options = {{.name = "--library", .help = "Build as the library does"}},
+          .options = {{.name = "--library", .help = "Build as the library does"},
+                      {"--with-nvrtc", "PATH", "Compile with this NVRTC instead"}},
           .run = run_trial,
           .tolerates_bad_settings = true};
 }

@@ -269,7 +269,7 @@ int explain_builds(const Invocation& invocation) {
   } else if (runs.empty()) {
     print(concat("No build is on record in ", base::printable(settings.dir.string()), ".\n",
                  "Start an application with: clkiln run -- ./app\n",
-                 "If you did, and it builds OpenCL programs, run clkiln doctor.\n"));
+                 "If you did, and it compiles with OpenCL or NVRTC, run clkiln doctor.\n"));
   }
   if (disk.folder().readable() && !disk.folder().writable()) {
     say("this cache is read-only here, so your own runs are not on record; clkiln run --log=stderr "

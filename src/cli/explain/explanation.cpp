@@ -28,7 +28,7 @@ struct KnownMiss {
   std::string_view advice;
 };
 
-constexpr std::array<KnownMiss, 15> kKnownMisses = {{
+constexpr std::array<KnownMiss, 16> kKnownMisses = {{
     {MissReason::kPending, kCause, "it was compiled before, but clkiln had not finished storing it",
      "end a job with clkiln flush, or start it with clkiln run --wait"},
     {MissReason::kDamaged, kCause, "its file in the cache was damaged, and has been removed",
@@ -39,6 +39,7 @@ constexpr std::array<KnownMiss, 15> kKnownMisses = {{
      "it was cached for this device, but the driver had to compile it together with a device that "
      "missed",
      ""},
+    {MissReason::kInputChanged, kCause, "it was compiled before, but not like this", ""},
     {MissReason::kFailed, kUnstored, "the build failed, and failed builds are not stored", ""},
     {MissReason::kNotStorable, kUnstored, "this program cannot be stored", ""},
     {MissReason::kReadOnly, kUnstored, "mode was read-only in that run, so it was not stored",

@@ -122,8 +122,8 @@ void History::gather_entries() {
     if (known != by_key_.end() && std::ranges::any_of(known->second, has_fields)) continue;
     bytes_read += stored.size;
     if (++entries_read > kMaxEntriesRead || bytes_read > kMaxBytesRead) break;
-    if (const opencl::EntryPtr entry = opencl::find_entry(disk_, stored.key).entry) {
-      found.push_back({entry->key, entry->created, nullptr, base::join(kernel_names(*entry), ";")});
+    if (const auto entry = find_and_describe(disk_, stored.key).entry) {
+      found.push_back({entry->key, entry->created, nullptr, base::join(entry->kernels, ";")});
     }
   }
   std::ranges::stable_sort(found, {}, &PastBuild::time);

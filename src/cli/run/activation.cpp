@@ -30,6 +30,7 @@ Option via_option() {
 os::Environment activation(const Invocation& invocation) {
   const std::string program = invocation.operands.empty() ? "" : invocation.operands.front();
   os::Environment variables = interception_variables(invocation.value("--via"), program);
+  if (invocation.settings.values.nvrtc) add_nvrtc_front(variables);
   variables.merge(settings_to_pass_on(invocation.settings));
   return variables;
 }

@@ -130,4 +130,23 @@ os::Environment interception_variables(std::string_view via, const std::string& 
   return variables;
 }
 
+void add_nvrtc_front(os::Environment& variables) {
+  if (!kHasNvrtcFront) return;
+  const auto add_last = [&](const char* name, const std::string& item) {
+    const std::string list =
+        variables.contains(name) ? variables[name] : os::get_variable(name).value_or("");
+    const bool has_it = base::contains(base::concat(":", list, ":"), base::concat(":", item, ":"));
+    variables[name] = has_it ? list : base::concat(list, list.empty() ? "" : ":", item);
+  };
+  // The dynamic linker fills in the platform.
+  const std::string folder =
+      (base::parent_of(listable_module("libclkiln-nvrtc.so", ":;")) / "preload/$PLATFORM").string();
+  // A space would split the path; the bare name is found on LD_LIBRARY_PATH.
+  const bool has_space = base::contains(folder, " ");
+  if (has_space) add_last("LD_LIBRARY_PATH", folder);
+  add_last("LD_PRELOAD", base::concat(has_space ? "" : folder + "/", "libclkiln-preload.so"));
+  // The library says the same, but a program may have defaults of its own.
+  add_last("ASAN_OPTIONS", "verify_asan_link_order=0");
+}
+
 }  // namespace clkiln::cli

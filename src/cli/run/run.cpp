@@ -154,7 +154,7 @@ int run_cached(const Invocation& invocation) {
 
 Command run_command() {
   return {.name = "run",
-          .summary = "Run a command with its OpenCL programs cached",
+          .summary = "Run a command with its OpenCL and NVRTC compiles cached",
           .description =
               "The command keeps its streams, gets the signals that are sent to clkiln, "
               "and gives its exit status. Its child processes are cached too. Afterwards "

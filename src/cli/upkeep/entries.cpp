@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "cli/layout.hpp"
+#include "nvrtc/entry.hpp"
+#include "opencl/build/entry.hpp"
 
 namespace clkiln::cli {
 
@@ -15,11 +17,29 @@ std::vector<store::Stored> stored_entries(const store::Disk& disk) {
   return entries;
 }
 
-Json entry_json(const store::Stored& stored, const opencl::Entry& entry) {
+DescribedEntry describe_entry(const store::Entry& entry) {
+  if (nvrtc::is_nvrtc_entry(entry)) {
+    const nvrtc::Facts facts = nvrtc::decode_facts(entry.facts);
+    return {entry, facts.kernels, log_in_words(facts)};
+  }
+  const opencl::Entry own = opencl::with_facts(entry);
+  return {entry, kernel_names(own), own.log.text()};
+}
+
+DescriptionOrProblem find_and_describe(const store::Disk& disk, const base::Digest& key) {
+  const store::EntryOrProblem found = disk.find_entry(key);
+  DescriptionOrProblem result{std::nullopt, found.problem, found.is_damaged};
+  const auto damage = base::error_from<base::FormatError>([&] {
+    if (found.entry) result.entry = describe_entry(*found.entry);
+  });
+  return damage ? DescriptionOrProblem{std::nullopt, damage->what(), true} : result;
+}
+
+Json entry_json(const store::Stored& stored, const DescribedEntry& entry) {
   return {{"key", base::to_hex(stored.key)},
           {"kind", name_of(entry.kind)},
           {"device", entry.device_name},
-          {"kernels", kernel_names(entry)},
+          {"kernels", entry.kernels},
           {"bytes", stored.size},
           {"compile_seconds", in_seconds(entry.compile_time)},
           {"created", base::timestamp(entry.created)},

@@ -1,19 +1,35 @@
-// What `list` and `show` both say of an entry.
+// What the commands say of an entry, whichever front has made it.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "cli/json.hpp"
 #include "core/store/disk.hpp"
-#include "opencl/build/entry.hpp"
 
 namespace clkiln::cli {
 
 /// The entries on disk, the most recently used first.
 std::vector<store::Stored> stored_entries(const store::Disk& disk);
 
-Json entry_json(const store::Stored& stored, const opencl::Entry& entry);
+/// With what its front can say of it.
+struct DescribedEntry : store::Entry {
+  std::vector<std::string> kernels;
+  std::string log;
+};
+/// Throws base::FormatError.
+DescribedEntry describe_entry(const store::Entry& entry);
+
+/// As store::EntryOrProblem.
+struct DescriptionOrProblem {
+  std::optional<DescribedEntry> entry;
+  std::string problem;
+  bool is_damaged = false;
+};
+DescriptionOrProblem find_and_describe(const store::Disk& disk, const base::Digest& key);
+
+Json entry_json(const store::Stored& stored, const DescribedEntry& entry);
 
 /// Enough of a key to name it to `show`.
 std::string short_key(const base::Digest& key);

@@ -8,9 +8,9 @@
 namespace clkiln::cli {
 namespace {
 
-Row entry_row(const store::Stored& stored, const opencl::Entry& entry) {
+Row entry_row(const store::Stored& stored, const DescribedEntry& entry) {
   const std::string kernels = entry.kernels.empty() ? base::concat("(", name_of(entry.kind), ")")
-                                                    : base::join(kernel_names(entry), ", ");
+                                                    : base::join(entry.kernels, ", ");
   return {short_key(stored.key),
           rounded_size(stored.size),
           settings::rounded_duration(entry.compile_time),
@@ -26,7 +26,7 @@ int list_entries(const Invocation& invocation) {
   std::vector<Row> rows = {{"KEY", "SIZE", "COMPILE", "LAST USED", "DEVICE", "KERNELS"}};
   std::uint64_t unreadable = 0;
   for (const store::Stored& stored : stored_entries(disk)) {
-    const auto [entry, problem, is_damaged] = opencl::find_entry(disk, stored.key);
+    const auto [entry, problem, is_damaged] = find_and_describe(disk, stored.key);
     if (!problem.empty()) ++unreadable;
     if (entry && as_json) json.push_back(entry_json(stored, *entry));
     if (entry && !as_json) rows.push_back(entry_row(stored, *entry));

@@ -22,13 +22,13 @@ store::Stored entry_starting_with(const store::Disk& disk, const std::string& st
                                        "; give more digits"));
 }
 
-Json details_json(const store::Stored& stored, const opencl::Entry& entry) {
+Json details_json(const store::Stored& stored, const DescribedEntry& entry) {
   Json json = entry_json(stored, entry);
   json["compiled_here"] = entry.provenance == store::Provenance::kOwn;
   json["binary_bytes"] = entry.binary.size();
   json["machine_code_bytes"] = machine_code_of(entry).size();
   json["added_launch_code_bytes"] = entry.supplement ? entry.supplement->launch_code.size() : 0;
-  json["log"] = entry.log.text();
+  json["log"] = entry.log;
   Json& fields = json["fields"] = Json::array();
   for (const key::Field& field : entry.key.fields) {
     fields.push_back({{"name", field.name},
@@ -39,7 +39,7 @@ Json details_json(const store::Stored& stored, const opencl::Entry& entry) {
   return json;
 }
 
-std::string details_text(const store::Stored& stored, const opencl::Entry& entry) {
+std::string details_text(const store::Stored& stored, const DescribedEntry& entry) {
   std::string code = "a binary of " + rounded_size(entry.binary.size());
   if (!machine_code_of(entry).empty()) {
     code += " and machine code of " + rounded_size(machine_code_of(entry).size());
@@ -50,7 +50,7 @@ std::string details_text(const store::Stored& stored, const opencl::Entry& entry
   std::string text = columns({
       {"Key", base::to_hex(stored.key)},
       {"Device", entry.device_name},
-      {"Kernels", entry.kernels.empty() ? "none" : base::join(kernel_names(entry), ", ")},
+      {"Kernels", entry.kernels.empty() ? "none" : base::join(entry.kernels, ", ")},
       {"Size", base::concat(rounded_size(stored.size), " on disk, for ", code)},
       {"Compiled",
        base::concat(ago(entry.created),
@@ -70,9 +70,8 @@ std::string details_text(const store::Stored& stored, const opencl::Entry& entry
   }
   text += "\nThe key covers\n" + columns(fields);
 
-  const std::string log = entry.log.text();
-  if (!base::trim(log).empty()) text += "\nBuild log\n";
-  for (const std::string_view line : base::split(base::trim(log), "\r\n")) {
+  if (!base::trim(entry.log).empty()) text += "\nBuild log\n";
+  for (const std::string_view line : base::split(base::trim(entry.log), "\r\n")) {
     text += base::concat("  ", base::printable(line), "\n");
   }
   return text;
@@ -83,7 +82,7 @@ int show_entry(const Invocation& invocation) {
   const store::Stored stored =
       entry_starting_with(disk, base::lower(base::trim(invocation.operands.front())));
   const std::string name = "entry " + short_key(stored.key);
-  const auto [entry, problem, is_damaged] = opencl::find_entry(disk, stored.key);
+  const auto [entry, problem, is_damaged] = find_and_describe(disk, stored.key);
   if (is_damaged) throw base::Error(base::concat(name, ": ", problem), "run clkiln verify");
   if (!entry) throw base::Error(problem.empty() ? name + " has just been removed" : problem);
   if (invocation.has("--json")) {

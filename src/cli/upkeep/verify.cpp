@@ -4,9 +4,9 @@
 #include "cli/cache_folder.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
+#include "cli/upkeep/entries.hpp"
 #include "core/store/order.hpp"
 #include "core/store/queue.hpp"
-#include "opencl/build/entry.hpp"
 #include "opencl/build/recording.hpp"
 #include "opencl/drivers/pocl/launch_code.hpp"
 
@@ -33,7 +33,7 @@ void read_in_full(const store::Disk& disk, const store::Stored& stored) {
   if (stored.item == store::Item::kEntry) {
     const store::EntryPtr entry = disk.read_entry(stored.key, store::Disk::Use::kNo);
     if (!entry) return;
-    opencl::with_facts(*entry);
+    describe_entry(*entry);
     static_cast<void>(entry->binary.unpack());
     static_cast<void>(entry->machine_code.unpack());
     return;

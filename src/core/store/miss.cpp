@@ -10,7 +10,7 @@ constexpr auto kMissIds = std::to_array<std::string_view>(
     {"", "build-failed", "capture-pending", "damaged-entry", "refused-entry", "recache",
      "read-only", "header-changed-during-compile", "not-storable", "other-device-missed",
      "remote-not-trusted", "remote-unavailable", "unsigned-entry", "altered-entry", "renamed-entry",
-     "untrusted-signer"});
+     "untrusted-signer", "changed"});
 
 }  // namespace
 

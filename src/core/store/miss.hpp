@@ -23,8 +23,9 @@ enum class MissReason {
   kAltered,
   kRenamed,
   kStranger,
+  kInputChanged,  ///< The key has candidates, but the conditions of none of them hold.
 };
-inline constexpr MissReason kLastMissReason = MissReason::kStranger;
+inline constexpr MissReason kLastMissReason = MissReason::kInputChanged;
 
 /// Stable: it is in the journal and in JSON. Empty for kNone.
 std::string_view id_of(MissReason reason);

@@ -47,14 +47,6 @@ store::Entry to_store(const Entry& entry) {
   return stored;
 }
 
-EntryOrProblem find_entry(const store::Disk& disk, const base::Digest& key) try {
-  auto [stored, problem, is_damaged] = disk.find_entry(key);
-  return {stored ? std::make_shared<const Entry>(with_facts(*stored)) : nullptr, std::move(problem),
-          is_damaged};
-} catch (const base::FormatError& damage) {
-  return {nullptr, damage.what(), true};
-}
-
 std::string encode_kernels(const std::vector<cl::KernelFacts>& kernels) {
   base::Writer writer;
   writer.number(kernels.size());

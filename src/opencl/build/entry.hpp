@@ -25,14 +25,6 @@ Entry with_facts(const store::Entry& stored);
 /// With the facts encoded, but for the supplement's.
 store::Entry to_store(const Entry& entry);
 
-/// As store::EntryOrProblem.
-struct EntryOrProblem {
-  EntryPtr entry;
-  std::string problem;
-  bool is_damaged = false;
-};
-EntryOrProblem find_entry(const store::Disk& disk, const base::Digest& key);
-
 /// For a supplement's facts.
 std::string encode_kernels(const std::vector<cl::KernelFacts>& kernels);
 

@@ -12,7 +12,7 @@ SUPPORT = BUILD / "support"
 PROBE = SUPPORT / "probe"
 COUNTER = SUPPORT / "libcompile_counter.so"
 
-# The conda prefixes intel, pocl7, old-curl and tools, as scripts/setup leaves them.
+# The conda prefixes of drivers, compilers and tools, as scripts/setup leaves them.
 _USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 PREFIXES = Path(os.environ.get("CLKILN_TEST_PREFIXES", _USER_CACHE / "clkiln-dev"))
 

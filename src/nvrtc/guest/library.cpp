@@ -1,0 +1,68 @@
+#include "nvrtc/guest/library.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "core/key/bypass.hpp"
+
+namespace clkiln::nvrtc {
+
+Library::Library(os::PinnedLibrary library) : library_(std::move(library)) {
+  for (const auto& [name, address] : library_.functions()) {
+    if (name.starts_with("nvrtc") || name.starts_with("__nvrtc")) functions_[name] = address;
+  }
+}
+
+template <class... Arguments>
+Status Library::call(std::string_view name, Arguments... arguments) const {
+  const auto function = functions_.find(name);
+  if (function == functions_.end()) throw base::Error(base::concat("NVRTC lacks ", name));
+  return reinterpret_cast<Status (*)(Arguments...)>(function->second)(arguments...);
+}
+
+Version Library::version() const {
+  Version version;
+  call("nvrtcVersion", &version.major, &version.minor);
+  return version;
+}
+
+std::vector<key::Field> Library::fields() const {
+  if (key::digest_of(loading_variable_fields()) != key::digest_of(first_variables_)) {
+    throw key::Bypass(key::Reason::kDriverEnvironment,
+                      "a variable of NVRTC's has changed since NVRTC was loaded");
+  }
+  std::vector<key::Field> fields = library_fields(library_.path(), version());
+  fields.insert(fields.end(), first_variables_.begin(), first_variables_.end());
+  return fields;
+}
+
+Status Library::compile(Handle program, const std::vector<std::string>& options) const {
+  std::vector<const char*> words(options.size());
+  std::ranges::transform(options, words.begin(), &std::string::c_str);
+  return call("nvrtcCompileProgram", program, static_cast<int>(words.size()), words.data());
+}
+
+Result Library::result_of(Handle program, const Request& request) const {
+  const auto expect = [&](const std::string& name, auto... arguments) {
+    if (const Status status = call(name, program, arguments...); status != kSuccess)
+      throw base::Error(base::concat(name, " gave ", std::to_string(status)));
+  };
+  Result result;
+  for (const std::string_view kind : kOutputKinds) {
+    std::string& bytes = result.outputs[std::string(kind)];
+    const std::string getter = base::concat("nvrtcGet", kind);
+    if (!functions_.contains(getter)) continue;
+    std::size_t size = 0;
+    expect(getter + "Size", &size);
+    bytes.resize(size);
+    expect(getter, bytes.data());
+  }
+  for (const std::string& expression : request.name_expressions) {
+    const char* name = nullptr;
+    expect("nvrtcGetLoweredName", expression.c_str(), &name);
+    result.lowered_names[expression] = name;
+  }
+  return result;
+}
+
+}  // namespace clkiln::nvrtc

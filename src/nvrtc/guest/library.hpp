@@ -1,0 +1,52 @@
+// One NVRTC of the process, with its own functions. Building clkiln needs no header of CUDA's.
+#pragma once
+
+#include <array>
+#include <map>
+#include <string>
+
+#include "nvrtc/guest/conditions.hpp"
+#include "nvrtc/identity.hpp"
+#include "os/hooks.hpp"
+
+namespace clkiln::nvrtc {
+
+/// nvrtcResult.
+enum Status : int { kSuccess = 0, kNoExpressionAfterCompile = 8, kExpressionNotValid = 10 };
+
+/// nvrtcProgram.
+using Handle = void*;
+
+/// A function "nvrtcGet<kind>" gives each of these, and "nvrtcGet<kind>Size" its size.
+inline constexpr std::array<std::string_view, 7> kOutputKinds = {
+    "PTX", "CUBIN", "LTOIR", "NVVM", "OptiXIR", "TileIR", kLogOutput};
+
+/// Thread-safe.
+class Library {
+ public:
+  /// Before its functions are redirected. It calls none of them, since it may still be loading.
+  explicit Library(os::PinnedLibrary library);
+
+  [[nodiscard]] const os::PinnedLibrary& pinned() const { return library_; }
+  [[nodiscard]] const std::map<std::string, void*, std::less<>>& functions() const {
+    return functions_;
+  }
+
+  [[nodiscard]] Version version() const;
+  /// The first fields of a key. Throws key::Bypass.
+  [[nodiscard]] std::vector<key::Field> fields() const;
+
+  [[nodiscard]] Status compile(Handle program, const std::vector<std::string>& options) const;
+  /// Of a program that has been compiled. Throws base::Error.
+  [[nodiscard]] Result result_of(Handle program, const Request& request) const;
+
+ private:
+  template <class... Arguments>
+  Status call(std::string_view name, Arguments... arguments) const;
+
+  os::PinnedLibrary library_;
+  std::map<std::string, void*, std::less<>> functions_;
+  std::vector<key::Field> first_variables_ = loading_variable_fields();
+};
+
+}  // namespace clkiln::nvrtc

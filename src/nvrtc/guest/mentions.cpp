@@ -1,0 +1,108 @@
+#include "nvrtc/guest/mentions.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <string>
+
+#include "base/text.hpp"
+
+namespace clkiln::nvrtc {
+namespace {
+
+constexpr auto kTimeWords =
+    std::to_array<std::string_view>({"__DATE__", "__TIME__", "__TIMESTAMP__"});
+constexpr auto kPathWords = std::to_array<std::string_view>(
+    {"__FILE__", "__BASE_FILE__", "__FILE_NAME__", "__builtin_FILE", "__builtin_source_location",
+     "_CCCL_BUILTIN_FILE", "file_name"});
+
+/// These only print an argument. After the first four come those of CUB, libcu++ and mdspan.
+constexpr auto kPrinters = std::to_array<std::string_view>(
+    {"printf", "fprintf", "__assert_fail", "__assertfail", "CUB_NS_QUALIFIER::Debug", "cub::Debug",
+     "::_CUDA_VSTD::__libcpp_verbose_abort", "_CUDA_VSTD::__libcpp_debug_info",
+     "MDSPAN_IMPL_STANDARD_NAMESPACE::detail::precondition", "_CCCL_HAS_BUILTIN"});
+
+/// A message for the log, and libcu++'s source_location, whose users mention `file_name`.
+constexpr auto kHarmlessPhrases = std::to_array<std::string_view>(
+    {"_CCCL_PRAGMA(message(__FILE__", "__pragma(message(__FILE__",
+     "define _CCCL_BUILTIN_FILE() __FILE__", "define _CCCL_BUILTIN_FILE() __builtin_FILE",
+     "= _CCCL_BUILTIN_FILE(),", "const char* file_name() const noexcept", "  __loc.file_name(),"});
+
+/// Bounds each look around a word, so that one long line takes no quadratic time.
+constexpr std::size_t kNear = 512;
+
+bool is_word_part(char c) {
+  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
+}
+
+/// A word in a text.
+struct Mention {
+  std::string_view text;
+  std::size_t start;
+  std::size_t end;
+
+  [[nodiscard]] std::string_view before() const {
+    return text.substr(start - std::min(start, kNear), std::min(start, kNear));
+  }
+
+  /// Only where that is sure with no lexing: the slashes may lie in another comment or a raw
+  /// string.
+  [[nodiscard]] bool is_in_comment() const {
+    const std::size_t line_end = before().find_last_of("\r\n");
+    if (line_end == std::string_view::npos && start > kNear) return false;
+    const std::string_view line = base::trim(before().substr(line_end + 1));
+    return line.starts_with("//") && !base::contains(line, "*/") && !base::contains(line, "\"");
+  }
+
+  [[nodiscard]] bool is_inside(std::string_view phrase) const {
+    const std::size_t first = end - std::min(end, phrase.size());
+    return base::contains(text.substr(first, start + phrase.size() - first), phrase);
+  }
+
+  /// The function of which it is a whole argument; empty if there is none.
+  [[nodiscard]] std::string_view callee() const {
+    std::string_view head = base::trim(before());
+    const std::string_view tail = base::trim(text.substr(end, kNear));
+    if (!(head.ends_with(',') || head.ends_with('(')) ||
+        !(tail.starts_with(',') || tail.starts_with(')')))
+      return {};
+    for (int depth = 1; depth > 0; head.remove_suffix(1)) {
+      if (head.empty() || head.back() == '{' || head.back() == '[') return {};
+      depth += head.back() == ')' ? 1 : head.back() == '(' ? -1 : 0;
+    }
+    head = base::trim(head);
+    std::size_t first = head.size();
+    while (first > 0 && (is_word_part(head[first - 1]) || head[first - 1] == ':')) --first;
+    return head.substr(first);
+  }
+};
+
+bool has_mention(std::string_view text, std::string_view word, auto is_wanted) {
+  for (std::size_t at = text.find(word); at != std::string_view::npos;
+       at = text.find(word, at + word.size())) {
+    const Mention mention{text, at, at + word.size()};
+    const bool is_whole = (at == 0 || !is_word_part(text[at - 1])) &&
+                          (mention.end == text.size() || !is_word_part(text[mention.end]));
+    if (is_whole && !mention.is_in_comment() && is_wanted(mention)) return true;
+  }
+  return false;
+}
+
+bool may_compute(const Mention& mention) {
+  return std::ranges::count(kPrinters, mention.callee()) == 0 &&
+         std::ranges::none_of(kHarmlessPhrases,
+                              [&](std::string_view phrase) { return mention.is_inside(phrase); });
+}
+
+}  // namespace
+
+void Mentions::add_those_of(std::string_view text) {
+  const std::string joined = base::without(base::without(text, "\\\n"), "\\\r\n");
+  for (const std::string_view word : kTimeWords) {
+    if (has_mention(joined, word, [](const Mention&) { return true; })) time_macro = word;
+  }
+  for (const std::string_view word : kPathWords)
+    computes_with_path = computes_with_path || has_mention(joined, word, may_compute);
+}
+
+}  // namespace clkiln::nvrtc

@@ -1,0 +1,17 @@
+// What the text of a source or a header may make of the time and of its own path. The compiled code
+// need not show either: a constant expression can turn them into any number.
+#pragma once
+
+#include <string_view>
+
+namespace clkiln::nvrtc {
+
+struct Mentions {
+  std::string_view time_macro;  ///< Empty if there is none.
+  /// It uses a file's name in another way than to print it. A printed name shows in the code.
+  bool computes_with_path = false;
+
+  void add_those_of(std::string_view text);
+};
+
+}  // namespace clkiln::nvrtc

@@ -1,0 +1,27 @@
+// Telling one NVRTC from another.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/path.hpp"
+#include "core/key/key.hpp"
+
+namespace clkiln::nvrtc {
+
+struct Version {
+  int major = 0;
+  int minor = 0;
+
+  auto operator<=>(const Version&) const = default;
+  /// "13.0"
+  [[nodiscard]] std::string text() const;
+};
+
+/// The fields that stand for the library at `path`, which is loaded. Throws key::Bypass.
+std::vector<key::Field> library_fields(const base::Path& path, const Version& version);
+
+/// Those of the variables that NVRTC may read as it is loaded, before it can be observed.
+std::vector<key::Field> loading_variable_fields();
+
+}  // namespace clkiln::nvrtc
