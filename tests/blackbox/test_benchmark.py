@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import BUILD, CLKILN, POSE_AS_POCL, REPOSITORY, SUPPORT
+from harness import BUILD, CLKILN, POSE_AS_POCL, REPOSITORY, SUPPORT, nvrtc
 
 pytestmark = pytest.mark.wide
 
@@ -72,3 +72,13 @@ def test_a_mistaken_argument_is_refused_before_anything_is_measured(box, argumen
     run = bench(box, FAKE, "--rows=idle", "--repeats=1", argument, status=2)
     assert message in run.stderr
     assert run.stdout == ""
+
+
+def test_benchmark_of_nvrtc_runs(box):
+    job = {"source": "__global__ void k() {}"}
+    library = str(nvrtc.library("nvrtc13"))
+    code = f"import ctypes, rtc\nprint(rtc.compile_one(ctypes.CDLL({library!r}), {job}))"
+    command = [REPOSITORY / "bench/nvrtc.py", f"--build={BUILD}", "--repeats=1"]
+    env = {"PYTHONPATH": nvrtc.APPS, "PYTHONDONTWRITEBYTECODE": 1}
+    run = box.run(*command, box.write("script.py", code), cached=False, env=env)
+    assert "clkiln alone" in run.stdout
