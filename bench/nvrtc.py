@@ -34,6 +34,11 @@ class Host:
             shutil.rmtree(folder, ignore_errors=True)
         (self.home / ".cache").mkdir(parents=True, exist_ok=True)
 
+    def keep_recordings_only(self) -> None:
+        self.empty(self.home)
+        for entry in self.cache.rglob("*.entry"):
+            entry.unlink()
+
     def run(self, command: Command) -> tuple[float, str]:
         start = time.monotonic()
         done = subprocess.run(command, env=self.env, check=True, stdout=subprocess.PIPE, text=True)
@@ -65,9 +70,19 @@ def one_round(host: Host, script: Command) -> dict[str, float]:
     seconds["in NVRTC, its own cache"] = host.seconds_in_nvrtc("compile_seconds")
     host.empty(host.home, host.cache)
     measure("clkiln, first run", host.cached(script))
+    seconds["in NVRTC, compiling"] = host.seconds_in_nvrtc("compile_seconds")
     host.empty(host.home)
     measure("clkiln alone", host.cached(script, "--fail-on-miss", "--fail-on-bypass"))
     seconds["in NVRTC, clkiln alone"] = host.seconds_in_nvrtc("seconds")
+    host.empty(host.home, host.cache)
+    measure("clkiln, recording", host.cached(script, "--record"))
+    warming: Command = [host.clkiln, "warm", "--device=nvrtc"]
+    for column, command in [("warm, in turn", [*warming, "--jobs=1"]), ("warm", warming)]:
+        host.keep_recordings_only()
+        seconds[column] = host.run(command)[0]
+    measure("clkiln, warmed", host.cached(script, "--fail-on-miss", "--fail-on-bypass"))
+    host.keep_recordings_only()
+    measure("clkiln, compiling ahead", host.cached(script))
     if len(outputs) > 1:
         sys.exit(f"{script[-1]} gave different results: {outputs}")
     return seconds

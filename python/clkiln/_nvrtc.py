@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import gc
 import os
 from pathlib import Path
 
@@ -18,10 +19,21 @@ def is_wanted(variables: dict[str, str]) -> bool:
     return _PRELOAD in variables.get("LD_PRELOAD", "")
 
 
+def _held_function() -> str | None:
+    """Such a function would go past the front, and find a program uncompiled after its hit."""
+    if "/libnvrtc" not in Path("/proc/self/maps").read_text(errors="replace"):
+        return None
+    functions = (each for each in gc.get_objects() if issubclass(type(each), ctypes._CFuncPtr))  # type: ignore[attr-defined]
+    names = (str(getattr(each, "__name__", "")) for each in functions)
+    return next((n for n in names if n.startswith("nvrtc") and n != "nvrtcVersion"), None)
+
+
 def prepare(modules: Path) -> None:
     """`modules` is the folder of the layer."""
     if _loaders.loaded_library(_PRELOAD) is not None:
         return
+    if name := _held_function():
+        raise Error(f"{name} has been looked up already; call enable() before that")
     try:
         preload = ctypes.CDLL(str(modules / "preload" / os.uname().machine / _PRELOAD))
         start = ctypes.CDLL(str(modules / _FRONT)).clkiln_nvrtc_start

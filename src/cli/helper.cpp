@@ -1,7 +1,10 @@
 // The entry to everything that clkiln does in a process of its own.
 #include "cli/commands.hpp"
 #include "cli/pending_work.hpp"
+#include "cli/run/interception.hpp"
 #include "core/service/service.hpp"
+#include "nvrtc/recording.hpp"
+#include "nvrtc/worker/compiler.hpp"
 #include "opencl/build/setup.hpp"
 #include "opencl/worker/compiler.hpp"
 #include "os/foreground.hpp"
@@ -9,16 +12,17 @@
 namespace clkiln::cli {
 namespace {
 
-// Each front has its line in these two.
-
-bool is_front_variable(std::string_view name) {
-  return opencl::is_front_variable(name);
+bool is_front_variable(std::string_view front, std::string_view name) {
+  return front == opencl::kFront && opencl::is_front_variable(name);
 }
 
 std::unique_ptr<service::Compiler> make_compiler(std::string_view front,
                                                  const settings::Settings& settings,
                                                  const base::Path& scratch) {
   if (front == opencl::kFront) return worker::make_opencl_compiler(settings, scratch);
+  if constexpr (kHasNvrtcFront) {
+    if (front == nvrtc::kFront) return nvrtc::make_compiler(settings, scratch);
+  }
   throw base::Error(base::concat("this release has no front for \"", front, "\""));
 }
 

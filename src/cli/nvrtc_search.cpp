@@ -6,7 +6,9 @@
 
 #include "base/text.hpp"
 #include "cli/run/interception.hpp"
+#include "nvrtc/recording.hpp"
 #include "os/module.hpp"
+#include "os/system.hpp"
 
 namespace clkiln::cli {
 namespace {
@@ -18,25 +20,55 @@ std::vector<std::string> names_in_folder(const base::Path& folder) {
   return base::default_on<os::Error>([&] { return os::list_folder(folder); });
 }
 
+/// The active environment's, or else that of the first Python on PATH.
+std::vector<base::Path> prefixes_of_environment() {
+  std::vector<base::Path> prefixes;
+  for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
+    const std::string prefix = os::get_variable(variable).value_or("");
+    if (!prefix.empty()) prefixes.emplace_back(prefix);
+  }
+  const std::string path = os::get_variable("PATH").value_or("");
+  for (const base::Path folder : base::split(path, os::kListSeparator)) {
+    if (prefixes.empty() && folder.is_absolute() && os::can_execute(folder / "python3"))
+      prefixes.push_back(base::parent_of(folder));
+  }
+  return prefixes;
+}
+
 std::vector<base::Path> folders_of_environment() {
   const std::string search_path = os::get_variable("LD_LIBRARY_PATH").value_or("");
   std::vector<base::Path> folders;
   for (const std::string_view each : base::split(search_path, ":;")) folders.emplace_back(each);
-  for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
-    const base::Path prefix = os::get_variable(variable).value_or("");
-    if (prefix.empty()) continue;
-    folders.push_back(prefix / "lib");
-    for (const std::string& python : names_in_folder(prefix / "lib")) {
-      if (!python.starts_with("python")) continue;
-      const base::Path wheels = prefix / "lib" / python / "site-packages/nvidia";
-      for (const std::string& name : names_in_folder(wheels))
-        folders.push_back(wheels / name / "lib");
-    }
+  for (const base::Path& prefix : prefixes_of_environment()) folders.push_back(prefix / "lib");
+  for (const base::Path packages : python_package_folders()) {
+    for (const std::string& name : names_in_folder(packages / "nvidia"))
+      folders.push_back(packages / "nvidia" / name / "lib");
   }
   return folders;
 }
 
 }  // namespace
+
+std::vector<std::string> python_package_folders() {
+  const std::string path = os::get_variable("PYTHONPATH").value_or("");
+  std::vector<std::string> folders;
+  for (const std::string_view each : base::split(path, os::kListSeparator)) {
+    if (base::Path(each).is_absolute()) folders.emplace_back(each);
+  }
+  for (const base::Path& prefix : prefixes_of_environment()) {
+    for (const base::Path& lib : {prefix / "lib", prefix / "local/lib"}) {
+      for (const std::string& python : names_in_folder(lib)) {
+        if (!python.starts_with("python") || os::is_symbolic_link(lib / python)) continue;
+        for (const char* name : {"site-packages", "dist-packages"})
+          folders.push_back((lib / python / name).string());
+      }
+    }
+  }
+  // Where pip has installed the command.
+  folders.push_back(nvrtc::package_folder_of(os::program_path().string()));
+  std::erase_if(folders, [](const std::string& each) { return names_in_folder(each).empty(); });
+  return folders;
+}
 
 NvrtcSearch find_nvrtc(const settings::Settings& settings) {
   if (!kHasNvrtcFront || !settings.nvrtc) return {};

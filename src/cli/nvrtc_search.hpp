@@ -1,4 +1,4 @@
-// For `doctor` and `fingerprint`, which have no application to show them its NVRTC.
+// For `doctor`, `fingerprint` and `warm`, which have no application to show them its NVRTC.
 #pragma once
 
 #include <vector>
@@ -16,5 +16,8 @@ struct NvrtcSearch {
 };
 
 NvrtcSearch find_nvrtc(const settings::Settings& settings);
+
+/// Where Python would look for packages in this environment.
+std::vector<std::string> python_package_folders();
 
 }  // namespace clkiln::cli

@@ -10,7 +10,6 @@
 #include "os/module.hpp"
 
 namespace clkiln::nvrtc {
-namespace {
 
 bool is_read_at_loading(std::string_view name) {
   constexpr auto kPrefixes = std::to_array<std::string_view>(
@@ -22,20 +21,20 @@ bool is_read_at_loading(std::string_view name) {
          std::ranges::count(kPlaces, name) == 0;
 }
 
-}  // namespace
-
 std::string Version::text() const {
   return base::concat(std::to_string(major), ".", std::to_string(minor));
 }
 
+std::string builtins_name(const base::Path& path, const Version& version) {
+  const bool is_alternative = base::contains(base::file_name_of(path), ".alt.");
+  return base::concat("libnvrtc-builtins", is_alternative ? ".alt" : "", ".so.", version.text());
+}
+
 std::vector<key::Field> library_fields(const base::Path& path, const Version& version) {
   const os::LoadedLibraries loaded;
-  const bool is_alternative = base::contains(base::file_name_of(path), ".alt.");
-  const std::string builtins_name =
-      base::concat("libnvrtc-builtins", is_alternative ? ".alt" : "", ".so.", version.text());
-  const base::Path builtins = loaded.find(builtins_name, {path});
-  if (builtins.empty())
-    throw key::Bypass(key::Reason::kUnknownDriver, builtins_name + " is not found");
+  const std::string name = builtins_name(path, version);
+  const base::Path builtins = loaded.find(name, {path});
+  if (builtins.empty()) throw key::Bypass(key::Reason::kUnknownDriver, name + " is not found");
   const auto file = [&](const char* label, const base::Path& place) {
     return key::Field{"compiler file", label, base::digest_of(loaded.fingerprint_of(place))};
   };

@@ -18,10 +18,15 @@ struct Version {
   [[nodiscard]] std::string text() const;
 };
 
+/// Of the library that the NVRTC at `path` opens for its built-in functions.
+std::string builtins_name(const base::Path& path, const Version& version);
+
 /// The fields that stand for the library at `path`, which is loaded. Throws key::Bypass.
 std::vector<key::Field> library_fields(const base::Path& path, const Version& version);
 
-/// Those of the variables that NVRTC may read as it is loaded, before it can be observed.
+/// Whether NVRTC may read this variable as it is loaded, before it can be observed.
+bool is_read_at_loading(std::string_view name);
+/// Those of such variables.
 std::vector<key::Field> loading_variable_fields();
 
 }  // namespace clkiln::nvrtc

@@ -18,6 +18,7 @@ bool is_plain_path(std::string_view path) {
   constexpr std::size_t kLongest = 2048;
   return !path.empty() && path.size() <= kLongest && path == base::trim(path) &&
          !path.starts_with('-') && !path.starts_with('=') &&
+         (path.starts_with('/') || !base::contains(path, "//")) &&
          std::ranges::none_of(
              path, [](unsigned char c) { return c < ' ' || c == 0x7f || c == '"' || c == '\\'; });
 }
@@ -89,6 +90,7 @@ Reading read_request(const Request& request) {
     reading.roots.push_back(base::concat(*folder, folder->ends_with('/') ? "" : "/"));
     reading.options.emplace_back("-I*");
     if (is_apart) ++option;
+    reading.folder_options.push_back(option - request.options.begin());
   }
   const std::string added = os::get_variable("NVRTC_APPEND_FLAGS").value_or("");
   for (const std::string_view word : base::split(added, " \t\r\n"))
@@ -97,6 +99,35 @@ Reading read_request(const Request& request) {
     for (const std::string_view word : base::split(option, " \t\r\n")) read_option(word, reading);
   }
   return reading;
+}
+
+Request with_roots(Request request, const std::vector<std::string>& roots) {
+  const Reading reading = read_request(request);
+  request.name.replace(0, reading.roots.front().size(), roots.front());
+  for (std::size_t i = 1; i < roots.size(); ++i) {
+    if (roots[i] == reading.roots.at(i)) continue;
+    std::string& option = request.options[reading.folder_options[i - 1]];
+    option = (option.starts_with('-') ? "-I" : "") + roots[i].substr(0, roots[i].size() - 1);
+  }
+  return request;
+}
+
+bool is_architecture(std::string_view name) {
+  if (!name.starts_with("sm_") && !name.starts_with("compute_")) return false;
+  name.remove_prefix(name.find('_') + 1);
+  if (name.ends_with('a') || name.ends_with('f')) name.remove_suffix(1);
+  return base::as_number<unsigned>(name).has_value();
+}
+
+Request with_architecture(Request request, std::string_view architecture) {
+  for (auto option = request.options.begin(); option != request.options.end(); ++option) {
+    const std::vector<std::string_view> words = base::split(*option, "= ");
+    if (words.empty() || (words[0] != "-arch" && words[0] != "--gpu-architecture")) continue;
+    if (words.size() == 1 && option + 1 != request.options.end()) ++option;
+    if (const std::size_t mark = option->find('_'); mark != std::string::npos)
+      option->replace(mark, std::string::npos, architecture.substr(architecture.find('_')));
+  }
+  return request;
 }
 
 key::Key make_key(std::vector<key::Field> compiler, const Request& request, const Reading& reading,

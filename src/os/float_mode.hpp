@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "base/bytes.hpp"
+
 namespace clkiln::os {
 
 /// How a thread does floating-point arithmetic. A compiler that folds constants there does it the
@@ -18,6 +20,15 @@ struct FloatMode {
   /// That of the calling thread.
   static FloatMode current();
   [[nodiscard]] std::string in_words() const;
+
+  void write(base::Writer& writer) const {
+    writer.number(static_cast<std::uint64_t>(rounding));
+    writer.number(flushes_results ? 1 : 0).number(flushes_operands ? 1 : 0);
+  }
+  /// Throws base::FormatError.
+  static FloatMode read(base::Reader& reader) {
+    return {reader.choice(Rounding::kTowardZero), reader.number() != 0, reader.number() != 0};
+  }
 };
 
 /// Gives the calling thread a mode while it lives.

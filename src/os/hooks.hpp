@@ -55,6 +55,8 @@ class Observer {
 
   /// It has tried to open `path` for reading, and has read nothing yet. `id` is of what it got.
   virtual void opened(const char* path, std::optional<FileInfo::Id> id) noexcept = 0;
+  /// It has tried that, and the cause of its failure is not that nothing is there.
+  virtual void failed_to_open(const char* path) noexcept = 0;
   /// It has asked what lies at `path`, and that is no folder.
   virtual void found(const char* path, FileInfo::Id id, bool is_regular) noexcept = 0;
   /// Any other use of a file that may matter: "writing", "listing", "starting".

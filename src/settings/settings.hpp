@@ -32,6 +32,7 @@ struct Settings {
   base::Path log;   ///< A file, or "stderr".
   base::Path dump;  ///< A folder, or "stderr".
   bool record = false;
+  bool share_recordings = false;
   std::string remote;  ///< The items of a TOML array arrive one to a line.
   base::Path signing_key;
   base::Path trusted_keys;

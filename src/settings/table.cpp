@@ -170,6 +170,8 @@ constexpr std::array kSettings = {
         "dump", "A folder, or stderr, that gets each source with its device and options"),
     setting<SwitchValue, &Settings::record>(
         "record", "Keep each build's recipe, source included, for clkiln warm"),
+    setting<SwitchValue, &Settings::share_recordings>(
+        "share_recordings", "Upload recordings, source included, to the remotes"),
     setting<UrlsValue, &Settings::remote>("remote", "Shared caches, tried in order"),
     setting<PathValue, &Settings::signing_key>(
         "signing_key", "The secret key that signs uploads and bundles, from clkiln keygen"),

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from harness import POSE_AS_AMD, SUPPORT, kernel
 
+pytestmark = pytest.mark.wide
+
 APPS = Path(__file__).parent / "apps"
 UNIFORM = "-cl-std=CL2.0 -cl-uniform-work-group-size"
 BUILD_FAILURE, INVALID_VALUE, INVALID_OPERATION, INVALID_COMPILER_OPTIONS = -11, -30, -59, -66

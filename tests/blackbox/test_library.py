@@ -57,6 +57,7 @@ def test_many_devices_example_runs_on_two_different_devices(box):
     assert (cold.compiles, warm.compiles) == (1, 0)
 
 
+@pytest.mark.wide
 @pytest.mark.drivers("pocl")
 def test_one_call_builds_for_two_platforms(box):
     (box.root / "vendors/second.icd").write_text("libRusticlOpenCL.so.1\n")

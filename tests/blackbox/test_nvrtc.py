@@ -143,6 +143,25 @@ def test_name_or_folder_that_reaches_the_code_is_a_miss(box, compiles, body):
     assert [compiles(*jobs), compiles(*jobs)] == [4, 0]
 
 
+@all_three
+def test_odd_ways_to_a_header_or_to_the_name_are_misses(box, compiles):
+    for number, folder in enumerate(["one/inc", "two/inc", "one/sm80", "two/sm80"]):
+        box.write(f"{folder}/h.h", f"#define VALUE {number}\n")
+    box.write("spare/h.h", "#define VALUE 2\n")
+    pasting = "#define S(x) #x\n#define H(n) S2(sm##n/h.h)\n#define S2(x) S(x)\n#include H(80)\n"
+    probing = '#if __has_include("a.cu")\n#define VALUE 1\n#else\n#define VALUE 2\n#endif\n'
+    printing = "#define printf(f, s) sizeof(s)\n#define VALUE printf(0, __FILE__)\n"
+    jobs = [INCLUDING | {"options": [f"-I{each}"]} for each in ["one//inc", "two/inc"]]
+    jobs += [
+        {"source": pasting + KERNEL, "options": [f"-I{each}", "-Ispare" if each == "two" else "-Ione/sm80"]}
+        for each in ["one", "two"]
+    ]
+    for text in [probing, printing]:
+        jobs += [{"source": text + KERNEL, "name": name} for name in ["other.cu", "a.cu"]]
+    assert [compiles(*jobs), compiles(*jobs)] == [len(jobs), 0]
+    assert {answer["status"] for answer in compiles.answers} == {0}
+
+
 def test_path_that_nvrtc_does_not_open_since_it_knows_the_file_counts_too(box, compiles):
     box.write("inc/h.h", "#pragma once\n#define VALUE 1\n")
     (box.work / "inc/link.h").symlink_to("h.h")
@@ -208,7 +227,7 @@ def test_time_macro_is_cached_only_for_those_who_ask(compiles):
 
 
 def test_failed_compile_is_never_stored(box, compiles):
-    assert [compiles({"source": "oops"}, with_options(PLAIN, "--no-such")) for _ in "12"] == [2, 2]
+    assert [compiles({"source": "oops"}, PLAIN | {"options": []}) for _ in "12"] == [2, 2]
     assert box.entries() == []
 
 

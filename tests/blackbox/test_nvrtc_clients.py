@@ -1,6 +1,7 @@
 """However an application gets at NVRTC, it is cached; and all that the core gives applies."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -167,10 +168,19 @@ int main(void) {
 #include <dlfcn.h>
 int only_here;
 int sees_itself(void) { return dlsym(RTLD_NEXT, "only_here") != 0; }"""
+    wrapping = """#include <dlfcn.h>
+#include <stdio.h>
+static void* libc;
+void* __libc_malloc(size_t);
+void* malloc(size_t size) {
+  return libc ? ((void* (*)(size_t))dlsym(libc, "malloc"))(size) : __libc_malloc(size);
+}
+int main(void) { libc = dlopen("libc.so.6", RTLD_NOW); puts("it allocates"); }"""
     own = build("libown.so", after, "-shared", "-fPIC")
     programs = [
         build("looks", looks, "-rdynamic"),
         build("next", "int sees_itself(void); int main(void) { return sees_itself(); }", own),
+        build("wrapping", wrapping),
         build("static", "int main(void) {}", "-static"),
         build("checked", "int main(void) {}", "-fsanitize=address"),
     ]
@@ -181,6 +191,13 @@ int sees_itself(void) { return dlsym(RTLD_NEXT, "only_here") != 0; }"""
         plain, cached = (box.run(program, cached=each) for each in [False, True])
         assert (cached.stdout, cached.stderr) == (plain.stdout, ""), program
     assert "clkiln-nvrtc" not in box.run("cat", "/proc/self/maps").stdout
+
+
+def test_preloaded_library_asks_for_no_recent_glibc():
+    [preload] = (BUILD / "lib/clkiln/preload" / os.uname().machine).iterdir()
+    needs = subprocess.check_output([require_program("objdump"), "-p", preload], text=True)
+    assert 2 <= max(map(int, re.findall(r"GLIBC_2\.(\d+)", needs))) <= 17
+    assert "libdl.so.2" in needs
 
 
 def test_env_turns_it_on_even_from_a_folder_with_a_space(box, library):
@@ -205,6 +222,19 @@ print(rtc.compile_one(ctypes.CDLL(sys.argv[1]), {PLAIN!r}))"""
     assert runs[0].run.stdout == runs[1].run.stdout
     stats = box.run(sys.executable, "-Bm", "clkiln", "stats", "--json", cached=False).json()
     assert (stats["hits"], stats["misses"]) == (1, 1)
+
+
+def test_enable_refuses_where_a_function_would_go_past_it(box, library):
+    code = f"""import ctypes, sys, clkiln, rtc
+library = ctypes.CDLL(sys.argv[1])
+assert hasattr(library, "nvrtcGetCUBINSize") and not clkiln.enable()
+print(rtc.compile_one(library, {PLAIN!r}))"""
+    box.env["PYTHONPATH"] = f"{nvrtc.APPS}:{REPOSITORY}/python"
+    box.env["PATH"] = f"{box.command.parent}:{box.env['PATH']}"
+    box.run(*nvrtc.client(library, PLAIN))
+    late = nvrtc.run(box, sys.executable, "-Bc", code, library, cached=False)
+    assert late.compiles == 1
+    assert "nvrtcGetCUBINSize has been looked up already" in late.run.stderr
 
 
 def test_cupy_s_compiler_hits_under_its_random_names_and_from_another_environment(box):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import REPOSITORY, Missing, nvrtc
-from harness.fleet import Fleet
+from harness.fleet import Fleet, remove_entries
 
 pytestmark = [pytest.mark.wide, pytest.mark.gpu]
 
@@ -61,6 +61,17 @@ def test_new_machine_with_a_signed_remote_compiles_nothing(box, module):
     ]
     assert len({each.run.stdout for each in runs}) == 1
     assert [each.compiles > 0 for each in runs] == [True, True, False, False]
+
+
+@pytest.mark.parametrize("module", ["cupy", "torch"])
+def test_process_that_sees_no_gpu_warms_what_a_gpu_host_has_recorded(box, module):
+    fleet, code = Fleet(box, f"file://{box.root}/remote"), SCRIPTS[module]
+    cold = python(fleet.writer(CLKILN_RECORD=1, CLKILN_SHARE_RECORDINGS=1), module, code)
+    remove_entries(box.root / "remote")
+    warming = "import subprocess; subprocess.run(['clkiln', 'warm'], check=True)"
+    python(fleet.writer(CUDA_VISIBLE_DEVICES=""), module, warming, cached=False)
+    warm = python(fleet.reader(), module, code)
+    assert (cold.compiles > 0, warm.compiles, warm.run.stdout) == (True, 0, cold.run.stdout)
 
 
 def test_miss_that_nvrtc_s_own_cache_could_serve_is_observed_in_full(box):

@@ -1,11 +1,12 @@
 """The recipes of docs/ci-and-clusters.md, run as they stand there."""
 
 import re
+import shlex
 import shutil
 
 import pytest
 import yaml
-from harness import CLKILN, PROBE, REPOSITORY, servers
+from harness import CLKILN, PROBE, REPOSITORY, nvrtc, servers
 from harness.fleet import patient
 
 
@@ -144,6 +145,71 @@ def test_kubernetes_job_compiles_in_its_first_pod_only(box):
         files = re.findall(r"--from-file=(?:(\w+)=)?(\S+)", words)
         secret = {key or file: (box.work / file).read_text() for key, file in files}
         assert [run_pod(secret), run_pod(secret)] == [1, 0]
+
+
+def served_by(redis, lines):
+    """With the test's server, and more patience, in the place of the example's."""
+    place = f"{servers.LOOPBACK}:{redis.port}?timeout=30s"
+    return re.sub(r"cache\.example(\?)?", lambda found: place + "&" * bool(found[1]), lines)
+
+
+OPEN_TO_ALL = 'requirepass ""'
+
+
+def test_pull_requests_read_redis_and_cannot_write_it(box):
+    users, script = blocks_under("CI on Redis")
+    box.clkiln("keygen", "fleet.key")
+    secrets = {"FLEET_KEY": box.work / "fleet.key", "REDIS_PASSWORD": "SECRET"}
+    with servers.redis(more=users) as redis:
+        for programs, trusted, compiles in JOBS:
+            lines, env = served_by(redis, script), secrets if trusted else {}
+            job = runner(box, programs).run("sh", "-ec", lines, env=env, cached=False)
+            assert (job.compiles, job.stderr) == (compiles, "")
+        assert redis.ask("ACL", "LOG") == []
+        assert redis.ask("ACL", "DRYRUN", "pulls", "SET", "clkiln:0", "0") != ["OK"]
+
+
+def writer(box, *command):
+    machine = runner(box, 1)
+    shutil.copy(box.work / "fleet.key", machine.work)
+    machine.write("app", f"#!/bin/sh\nexec {shlex.join(map(str, command))}\n").chmod(0o755)
+    return machine
+
+
+def test_fleet_compiles_nothing_after_one_host_has_warmed(box):
+    everyday, warming = blocks_under("A driver upgrade")
+    box.clkiln("keygen", "fleet.key")
+    upgraded = {"FAKECL_DRIVER_VERSION": "99"}
+    with servers.redis(more=OPEN_TO_ALL) as redis:
+        runs = [
+            writer(box, PROBE, "programs=3", "build=kernel.cl").run(
+                "sh", "-ec", served_by(redis, lines), env=env, cached=False
+            )
+            for lines, env in [(everyday, {}), (warming, upgraded), (everyday, upgraded)]
+        ]
+    assert [(run.compiles, run.helper_compiles) for run in runs] == [(3, 0), (0, 3), (0, 0)]
+
+
+@pytest.mark.wide
+def test_image_that_a_cpu_has_filled_serves_each_gpu(box):
+    everyday, _ = blocks_under("A driver upgrade")
+    [fill] = blocks_under("An image for several GPUs")
+    _, dockerfile = blocks_under("A container image")
+    box.clkiln("keygen", "fleet.key")
+    library = nvrtc.library("nvrtc13")
+
+    def app(number):
+        job = {"source": "__global__ void k() {}", "options": [f"-arch=sm_{number}"]}
+        return nvrtc.client(library, job)
+
+    builder = writer(box, "false")
+    builder.env["LD_LIBRARY_PATH"] = library.parent
+    with servers.redis(more=OPEN_TO_ALL) as redis:
+        for machine, lines in [(writer(box, *app(80)), everyday), (builder, fill)]:
+            machine.run("sh", "-ec", served_by(redis, lines), cached=False)
+    image = dict(re.findall(r"(CLKILN_\w+)=(\S+)", dockerfile.replace("/opt", str(builder.work))))
+    runs = [nvrtc.run(box.another_machine(), *app(number), env=image) for number in [80, 100, 90]]
+    assert [each.compiles for each in runs] == [0, 0, 1]
 
 
 def test_slurm_job_compiles_once_for_all_its_nodes(box):

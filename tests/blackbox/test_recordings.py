@@ -235,6 +235,7 @@ def write_tangled_program(box):
     return f"options=-I {box.work}/inc -I .", "build=kernel.cl"
 
 
+@pytest.mark.wide
 @pytest.mark.drivers("pocl")
 def test_a_program_recorded_on_pocl_is_warmed_for_intel_with_its_headers_gone(box):
     warm = check_replay(box, PROBE, *write_tangled_program(box), driver="intel", cache="a cache")

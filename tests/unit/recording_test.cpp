@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "core/remote/index.hpp"
 #include "opencl/scan/key.hpp"
 #include "opencl/scan/options.hpp"
 #include "opencl/worker/header_copy.hpp"
@@ -44,6 +45,25 @@ TEST(Formats, RecordingsOfVersionsTwoAndThreeOpen) {
             recipe.float_modes);
 }
 
+using StoredRecording = InScratchFolder;
+
+TEST_F(StoredRecording, OfVersionFourOpensWithItsUseAndItsIndex) {
+  const base::Digest id =
+      base::digest_from_hex("f8d1f1754fb74334e42d9cfacd9e832e577cdf3287dc0797fd976ee2d2ce9831")
+          .value();
+  const store::Recording stored = store::decode_recording(read_sample("v4.recording"));
+  const opencl::Recording recording = opencl::decode_recording(stored, id);
+  EXPECT_EQ(recording.variables.at("POCL_WORK_GROUP_METHOD").value, "loops");
+  EXPECT_THAT(recording.launches, testing::ElementsAre(testing::StartsWith("k/4-1-1")));
+  EXPECT_EQ(remote::decode_index(read_sample("v1.index")).at(id).revision, stored.revision());
+
+  const store::Disk disk({path("cache"), true}, 0);
+  disk.write(store::Item::kUse, id, read_sample("v1.use"));
+  const store::RecordingUse use = store::read_use(disk, id).value();
+  EXPECT_EQ(use.conditions, stored.conditions());
+  EXPECT_THAT(use.destinations, testing::SizeIs(1));
+}
+
 /// A true recording, whose header has gone, for each test to falsify.
 class FalseRecording : public InScratchFolder {
  protected:
@@ -59,9 +79,12 @@ class FalseRecording : public InScratchFolder {
     ASSERT_NO_THROW(replay());
   }
 
+  [[nodiscard]] std::string stored() const {
+    return store::encode_recording({.recipe = opencl::encode_recipe(recipe, {})});
+  }
+
   void replay() const {
-    const opencl::Recording read =
-        opencl::decode_recording(opencl::encode_recording({recipe}), scan::fingerprint_of(recipe));
+    const opencl::Recording read = opencl::decode_recording(stored(), scan::fingerprint_of(recipe));
     const Sandbox sandbox(read.recipe, opencl::Origin::kRecording, read.symlinks, path("scratch"));
   }
 
@@ -71,7 +94,7 @@ class FalseRecording : public InScratchFolder {
 };
 
 TEST_F(FalseRecording, UnderAnotherIdIsRefused) {
-  EXPECT_THROW(opencl::decode_recording(opencl::encode_recording({recipe}), {}), base::FormatError);
+  EXPECT_THROW(opencl::decode_recording(stored(), {}), base::FormatError);
 }
 
 TEST_F(FalseRecording, WithOtherContentThanItsDigestSaysIsRefused) {
@@ -86,8 +109,7 @@ TEST_F(FalseRecording, WithOtherOptionsThanItsKeyHasIsKeyedByThoseThatAreCompile
   const base::Digest id = scan::fingerprint_of(recipe);
   for (const std::string& options : {own + " -DC", "-DB=2" + own.substr(5), std::string()}) {
     recipe.options = options;
-    const scan::Recipe read =
-        opencl::decode_recording(opencl::encode_recording({recipe}), id).recipe;
+    const scan::Recipe read = opencl::decode_recording(stored(), id).recipe;
     EXPECT_EQ(read.keyed_options, scan::without_include_paths(options));
     EXPECT_NE(scan::fingerprint_of(read), id) << options;
   }

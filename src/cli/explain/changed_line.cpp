@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "cli/layout.hpp"
+#include "nvrtc/recording.hpp"
 #include "opencl/build/recording.hpp"
 #include "os/file.hpp"
 #include "os/paths.hpp"
@@ -36,8 +37,13 @@ std::optional<std::string> ChangedLines::text_of(const key::Field& field,
   std::vector<std::string> texts;
   base::error_from<base::Error>([&] {
     const base::Digest id = key::recipe_fingerprint(key.fields);
-    if (const auto bytes = disk_.read(store::Item::kRecording, id, store::Disk::Use::kNo)) {
-      const scan::Recipe recipe = opencl::decode_recording(*bytes, id).recipe;
+    const auto recording = store::read_recording(disk_, id, store::Disk::Use::kNo);
+    if (recording && recording->front == nvrtc::kFront) {
+      nvrtc::Request request = nvrtc::decode_recipe(recording->recipe).request;
+      texts.push_back(std::move(request.source));
+      for (nvrtc::EmbeddedHeader& header : request.headers) texts.push_back(std::move(header.text));
+    } else if (recording) {
+      const scan::Recipe recipe = opencl::decode_recording(*recording, id).recipe;
       texts.emplace_back(recipe.text);
       for (const scan::Lookup& lookup : recipe.includes.lookups) {
         if (lookup.digest == field.digest) texts.push_back(lookup.content);

@@ -14,15 +14,6 @@
 namespace clkiln::cli {
 namespace {
 
-base::Time earliest_use(const Invocation& invocation) {
-  if (!invocation.has("--since")) return {};
-  try {
-    return settings::parse_moment(invocation.value("--since"), base::now());
-  } catch (const base::BadValue& error) {
-    throw UsageError(base::concat("--since: ", error.what()));
-  }
-}
-
 /// An entry's supplement follows it. None if it has been evicted, or is outdated: that one serves
 /// no build, and may be wrong. Throws base::FormatError.
 std::vector<remote::Parcel> pack_item(const store::Disk& disk, const remote::Trust& trust,
@@ -47,6 +38,15 @@ std::vector<remote::Parcel> pack_item(const store::Disk& disk, const remote::Tru
 Option since_option() {
   return {"--since", "TIME",
           "Only what was used since then: 2h, 2026-03-01, 2026-03-01T12:00Z or @SECONDS"};
+}
+
+base::Time earliest_use(const Invocation& invocation) {
+  if (!invocation.has("--since")) return {};
+  try {
+    return settings::parse_moment(invocation.value("--since"), base::now());
+  } catch (const base::BadValue& error) {
+    throw UsageError(base::concat("--since: ", error.what()));
+  }
 }
 
 void refuse_problems(const std::vector<base::Error>& problems) {

@@ -12,6 +12,8 @@
 namespace clkiln::cli {
 
 Option since_option();
+/// What that option gives; without it, the beginning of time.
+base::Time earliest_use(const Invocation& invocation);
 
 /// Prints the problems, and throws, if there are any: a command does not guess at keys or URLs.
 void refuse_problems(const std::vector<base::Error>& problems);

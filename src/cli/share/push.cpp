@@ -1,10 +1,13 @@
 #include <vector>
 
 #include "base/text.hpp"
+#include "cli/cache_folder.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
 #include "cli/share/outgoing.hpp"
 #include "core/remote/fleet.hpp"
+#include "core/remote/shared_recordings.hpp"
+#include "core/store/recording.hpp"
 
 namespace clkiln::cli {
 namespace {
@@ -14,6 +17,7 @@ struct Destination {
   std::uint64_t uploaded = 0;
   std::uint64_t present = 0;
   std::uint64_t failed = 0;
+  std::uint64_t recordings = 0;
   bool down = false;
   /// It keeps another entry than the last one here, whose supplement is thus of no use to it.
   bool has_other_entry = false;
@@ -71,8 +75,40 @@ void push_to(Destination& destination, const remote::Parcel& parcel, const remot
   }
 }
 
+/// A recording that no run here has made counts as used when it was last read.
+remote::Index recordings_used_since(const store::Disk& disk, base::Time since) {
+  std::map<base::Digest, base::Time> uses;
+  for (const store::Stored& stored : disk.list()) {
+    if (stored.item == store::Item::kRecording) uses.emplace(stored.key, stored.last_used);
+    if (stored.item == store::Item::kUse) uses[stored.key] = stored.last_used;
+  }
+  remote::Index index;
+  for (const auto& [id, used] : uses) {
+    const auto recording =
+        used >= since ? store::read_recording(disk, id, store::Disk::Use::kNo) : std::nullopt;
+    if (recording) index[id] = {recording->revision(), used};
+  }
+  return index;
+}
+
+void push_recordings(const Invocation& invocation, const remote::Trust& trust,
+                     std::vector<Destination>& destinations) {
+  const store::Disk disk = cache_to_read(invocation.settings.values);
+  const remote::Index own = recordings_used_since(disk, earliest_use(invocation));
+  for (Destination& destination : destinations) {
+    if (destination.down) continue;
+    const auto failure = base::error_from<remote::Failure>([&] {
+      destination.recordings =
+          share_recordings(*destination.remote, trust, disk, own, remote::Presence::kByAsking);
+    });
+    if (!failure) continue;
+    say(failure->what());
+    ++destination.failed;
+  }
+}
+
 void report_push(const std::vector<Destination>& destinations, std::uint64_t left_out,
-                 bool as_json) {
+                 bool with_recordings, bool as_json) {
   Json remotes = Json::array();
   std::string text;
   for (const Destination& destination : destinations) {
@@ -81,9 +117,13 @@ void report_push(const std::vector<Destination>& destinations, std::uint64_t lef
                        {"uploaded", destination.uploaded},
                        {"present", destination.present},
                        {"failed", destination.failed}});
+    if (with_recordings) remotes.back()["recordings"] = destination.recordings;
+    const std::string recordings =
+        "; " + counted(destination.recordings, "recording", "recordings") + " uploaded";
     text += base::concat(base::printable(name), ": ", std::to_string(destination.uploaded),
                          " uploaded, ", std::to_string(destination.present), " already there, ",
-                         std::to_string(destination.failed), " failed.\n");
+                         std::to_string(destination.failed), " failed",
+                         with_recordings ? recordings : "", ".\n");
   }
   if (as_json) return print_json({{"remotes", remotes}, {"left_out", left_out}});
   print(text);
@@ -111,7 +151,8 @@ int push_cache(const Invocation& invocation) {
           push_to(destination, parcel, fleet.trust, settings.mode == settings::Mode::kRecache);
         }
       });
-  report_push(destinations, left_out, invocation.has("--json"));
+  if (settings.share_recordings) push_recordings(invocation, fleet.trust, destinations);
+  report_push(destinations, left_out, settings.share_recordings, invocation.has("--json"));
   const bool failed = std::ranges::any_of(destinations, [](const auto& d) { return d.failed > 0; });
   return failed ? kFailure : kSuccess;
 }
@@ -124,7 +165,8 @@ Command push_command() {
           .description =
               "Fills each remote that is not read-only with the entries that it lacks, or holds in "
               "a form that this host would reject. With --mode recache it replaces the others too. "
-              "New compiles are uploaded without this command.",
+              "With share_recordings it uploads recordings as well. New compiles are uploaded "
+              "without this command.",
           .examples = {"clkiln push --remote redis://cache.example --signing-key fleet.key"},
           .options = {since_option(), json_option()},
           .run = push_cache};

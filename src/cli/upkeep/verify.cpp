@@ -7,6 +7,7 @@
 #include "cli/upkeep/entries.hpp"
 #include "core/store/order.hpp"
 #include "core/store/queue.hpp"
+#include "nvrtc/recording.hpp"
 #include "opencl/build/recording.hpp"
 #include "opencl/drivers/pocl/launch_code.hpp"
 
@@ -28,6 +29,12 @@ std::string_view name_to_verify(store::Item item) {
   return item == store::Item::kOrder ? "order" : "";
 }
 
+void verify_recording(std::string_view bytes, const base::Digest& id) {
+  const store::Recording recording = store::decode_recording(bytes);
+  if (opencl::is_opencl_recording(recording)) opencl::decode_recording(recording, id);
+  if (recording.front == nvrtc::kFront) nvrtc::decode_recipe(recording.recipe);
+}
+
 /// Throws for damage.
 void read_in_full(const store::Disk& disk, const store::Stored& stored) {
   if (stored.item == store::Item::kEntry) {
@@ -40,7 +47,7 @@ void read_in_full(const store::Disk& disk, const store::Stored& stored) {
   }
   const auto bytes = disk.read(stored.item, stored.key, store::Disk::Use::kNo);
   if (!bytes) return;
-  if (stored.item == store::Item::kRecording) opencl::decode_recording(*bytes, stored.key);
+  if (stored.item == store::Item::kRecording) verify_recording(*bytes, stored.key);
   if (stored.item == store::Item::kOrder) store::decode_order(*bytes, stored.key);
   if (stored.item == store::Item::kSupplement) {
     const store::Supplement supplement = store::decode_supplement(*bytes);

@@ -41,16 +41,19 @@ void Lookahead::compile_ahead(
     const Target& target, const std::function<std::optional<service::Device>()>& describe_device) {
   constexpr int kMostTries = 3;  // The order may still be on its way from a remote.
   const service::PlaceInOrder& place = *target.place;
+  const bool is_outdated = !target.rejected.empty();
+  if (is_outdated) tell({Progress::Kind::kOutdated, place.device()});
   if (const std::lock_guard lock(mutex_);
       has_stopped_ || ++guessing_[place.device()].tries > kMostTries)
     return;
   store::log_failure(store_.settings, "working ahead: ", [&] {
     const store::Disk& disk = store_.cache.disk();
     const auto order = store::read_order(disk, place.order, store::Disk::Use::kNo);
-    const auto is_recorded = [&](const store::Order::Program& program) {
-      return disk.contains(store::Item::kRecording, program.recording);
+    const auto may_be_recorded = [&](const store::Order::Program& program) {
+      return !store_.settings.remote.empty() ||
+             disk.contains(store::Item::kRecording, program.recording);
     };
-    if (!order || std::ranges::none_of(order->after(place.program), is_recorded) ||
+    if (!order || std::ranges::none_of(order->after(place.program), may_be_recorded) ||
         os::core_count() < 2 || os::open_files_are_scarce())
       return;
     const base::Path helper = service::find_helper(store_.settings);
@@ -61,7 +64,7 @@ void Lookahead::compile_ahead(
     for (const store::Order::Program& program : order->programs) expected_.insert(program.name());
     lock.unlock();
     service::send_request(helper, store_.settings,
-                          service::CompileAhead{place, target.key.digest, *device});
+                          service::CompileAhead{place, target.key.digest, *device, is_outdated});
   });
 }
 

@@ -69,7 +69,7 @@ void keep_order(OrderKeeper::Notes& notes) noexcept {
     const auto known = store::read_order(disk, order.id(), store::Disk::Use::kYes);
     const bool is_news = complete_order(order, known.value_or(store::Order()), disk);
     if (is_news) store::write_order(disk, order);
-    if (is_news ? has_missed : has_compiled && known->compiled_here)
+    if (is_news ? has_missed || settings.share_recordings : has_compiled && known->compiled_here)
       service::queue_upload(store, order.id(), true);
   });
 }

@@ -1,6 +1,6 @@
-// What leaves a host: an entry, a supplement, a recording or an order, with its name and its
-// signature. A remote holds one under each key, and a bundle is a row of them. docs/dev/formats.md
-// gives the layout.
+// What leaves a host: an entry, a supplement, a recording, an order or an index, with its name and
+// its signature. A remote holds one under each key, and a bundle is a row of them.
+// docs/dev/formats.md gives the layout.
 #pragma once
 
 #include <string>
@@ -14,7 +14,7 @@ namespace clkiln::remote {
 inline constexpr base::Format kParcelFormat{"CLKILN-P", 1};
 
 struct Parcel {
-  enum class Kind { kEntry, kRecording, kSupplement, kOrder };
+  enum class Kind { kEntry, kRecording, kSupplement, kOrder, kIndex };
 
   Kind kind = Kind::kEntry;
   base::Digest key{};

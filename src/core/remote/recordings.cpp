@@ -45,6 +45,7 @@ std::string imported_signature(const store::Disk& disk, const base::Digest& id) 
 void keep_imported_recording(const store::Disk& disk, const Parcel& parcel) {
   base::Writer note;
   note.digest(base::digest_of(parcel.content)).text(parcel.signature);
+  disk.remove(store::Item::kUse, parcel.key);
   disk.folder().write(note_path(disk, parcel.key), base::seal(kNoteFormat, note.bytes()));
   disk.write(store::Item::kRecording, parcel.key, parcel.content);
 }

@@ -1,4 +1,4 @@
-// Recordings in bundles. A recording has no room for a signature, so the one that an imported
+// Recordings from elsewhere. A recording has no room for a signature, so the one that an imported
 // recording came with is kept in a note beside it, and tells it from this host's own.
 #pragma once
 

@@ -43,6 +43,11 @@ class Trust {
   [[nodiscard]] bool reads() const { return takes_unsigned_ || !trusted_.empty(); }
   [[nodiscard]] bool signs() const { return signing_key_.has_value(); }
   [[nodiscard]] bool uploads() const { return takes_unsigned_ || signs(); }
+  [[nodiscard]] bool takes_unsigned() const { return takes_unsigned_; }
+  [[nodiscard]] const std::vector<PublicKey>& trusted_keys() const { return trusted_; }
+  [[nodiscard]] std::optional<PublicKey> own_key() const {
+    return signs() ? std::optional(signing_key_->public_key()) : std::nullopt;
+  }
 
   /// Throws Rejection. `key` is the name that the bytes were found under, if they had one, and
   /// `kind` is what should lie there.

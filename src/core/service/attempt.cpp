@@ -1,13 +1,19 @@
 #include "core/service/attempt.hpp"
 
 #include "core/remote/orders.hpp"
-#include "core/remote/trust.hpp"
+#include "core/remote/shared_recordings.hpp"
 #include "core/service/client/tasks.hpp"
 
 namespace clkiln::service {
 namespace {
 
 using End = Attempt::End;
+
+remote::Trust trust_to_upload(const settings::Settings& owner) {
+  remote::Trust trust(owner);
+  if (trust.uploads()) return trust;
+  throw trust.problems().empty() ? base::Error("this host cannot sign") : trust.problems().front();
+}
 
 /// Those of the order, or of the entry and its supplement, that are not another host's. The
 /// supplement comes first, so that whoever finds the entry finds both.
@@ -16,10 +22,7 @@ std::vector<remote::Parcel> own_parcels(const settings::Settings& owner, const s
   const store::EntryPtr entry = disk.read_entry(key, store::Disk::Use::kNo);
   const auto order = entry ? std::nullopt : store::read_order(disk, key, store::Disk::Use::kNo);
   if (!entry && !(order && order->compiled_here)) return {};
-  const remote::Trust trust(owner);
-  if (!trust.uploads())
-    throw trust.problems().empty() ? base::Error("this host cannot sign")
-                                   : trust.problems().front();
+  const remote::Trust trust = trust_to_upload(owner);
   if (order) return {remote::pack_order(trust, *order)};
   std::vector<remote::Parcel> parcels;
   const auto add = [&](const auto& item) {
@@ -91,7 +94,13 @@ Attempt try_upload(const store::Task& task, const std::vector<CallerPtr>& caller
                 "settings",
             true, false};
   }
-  const auto parcels = own_parcels(owner, callers.front()->store().cache.disk(), task.entry);
+  const store::Disk& disk = callers.front()->store().cache.disk();
+  if (task.id.kind == store::TaskKind::kRecordings) {
+    share_recordings(*remote, trust_to_upload(owner), disk,
+                     remote::recordings_for(disk, task.entry), remote::Presence::kByIndex);
+    return {End::kDone};
+  }
+  const auto parcels = own_parcels(owner, disk, task.entry);
   if (parcels.empty()) return {End::kGivenUp, "an entry left the cache before it was uploaded"};
   for (const remote::Parcel& parcel : parcels) remote->put(parcel.key, encode_parcel(parcel));
   return {End::kDone};

@@ -23,8 +23,8 @@ std::optional<store::Task> read_task(const store::Store& store, const store::Tas
     store.queue.remove(id);
   } else if (task && base::age_of(task->created) > store::Queue::kMaxAge) {
     give_up(store, *task,
-            id.kind == TaskKind::kUpload ? "an upload has waited for a week; run clkiln push"
-                                         : "it has waited for a week");
+            is_upload(id.kind) ? "an upload has waited for a week; run clkiln push"
+                               : "it has waited for a week");
   } else {
     if (task) std::string().swap(task->payload);
     return task;
@@ -46,7 +46,7 @@ settings::Settings settings_for(const store::Task& task, const Backlog::Waiter* 
 /// code, a second worker's context on the card would cost more than it saves.
 std::string lane_of(const store::Task& task, const settings::Settings& settings,
                     const std::string& for_whom) {
-  if (task.id.kind == TaskKind::kUpload) return base::concat(for_whom, " ", settings.remote);
+  if (is_upload(task.id.kind)) return base::concat(for_whom, " ", settings.remote);
   return base::concat(for_whom, " ",
                       task.id.kind == TaskKind::kMachineCode ? task.run : name_of(task.id));
 }
@@ -70,11 +70,10 @@ void Backlog::take_up(const CallerPtr& caller, const store::TaskId& id) {
   Known& known = tasks_.at(id);
   const store::Task& task = known.task;
   // Another container's own service does its tasks better, with its own driver cache.
-  const bool is_anothers =
-      task.owner.container == container_
-          ? id.kind == TaskKind::kUpload && task.run != caller->run() && owner_runs(task)
-          : base::age_of(task.created) - (task.due - task.created) <
-                caller->settings().helper_timeout;
+  const bool is_anothers = task.owner.container == container_
+                               ? is_upload(id.kind) && task.run != caller->run() && owner_runs(task)
+                               : base::age_of(task.created) - (task.due - task.created) <
+                                     caller->settings().helper_timeout;
   if (known.caller || is_anothers) return;
   known.caller = caller;
   update(id);
@@ -221,14 +220,13 @@ void Backlog::update(const store::TaskId& id) {  // NOLINT(misc-no-recursion): o
                         waiter != nullptr ? Priority::kAwaited : Priority::kBackground};
   if (waiter != nullptr) terms.callers.push_back(waiter->caller);
   // The owner's own variables suit a worker best. The credentials of a waiter are the newest.
-  const bool comes_first =
-      id.kind != TaskKind::kUpload && known.caller && known.caller->run() == task.run;
+  const bool comes_first = !is_upload(id.kind) && known.caller && known.caller->run() == task.run;
   if (known.caller)
     terms.callers.insert(comes_first ? terms.callers.begin() : terms.callers.end(), known.caller);
 
   known.lane = lane_of(task, terms.settings, waiter != nullptr ? waiter->id : known.caller->id());
   Job job{.priority = terms.priority, .lane = known.lane};
-  if (id.kind != TaskKind::kUpload)
+  if (!is_upload(id.kind))
     job.worker_limit =
         worker_limit(terms.settings, std::min(terms.callers.front()->cores(), kMostWorkers));
   const base::Duration delay = task.due - task.created - base::age_of(task.created);
@@ -277,7 +275,7 @@ void Backlog::conclude(const TaskWork::Terms& terms, const std::string& lane,
   if (attempt->is_news && failures == 1)
     record_problem(terms.callers.front()->store(), task, attempt->problem);
   if (is_wanted_by_another) return;
-  const bool has_time = waiter == nullptr && task.id.kind == TaskKind::kUpload && owner_runs(task);
+  const bool has_time = waiter == nullptr && is_upload(task.id.kind) && owner_runs(task);
   const int retries = waiter != nullptr ? waiter->retries : kRetries;
   if (attempt->end == End::kFailedNow ? has_time || failures <= retries
                                       : attempt->end == End::kFailedAWhile && has_time)

@@ -32,7 +32,8 @@ Worker::Plan Caller::plan_worker(const store::Setup& setup, Priority priority,
   variables["CLKILN_HELPER_TIMEOUT"] = settings::duration_to_text(timeout);
   variables.insert(setup.variables.begin(), setup.variables.end());
   for (const auto& [name, value] : variables_) {
-    if (!is_in_every_setup(name) && !is_front_variable_(name)) variables.emplace(name, value);
+    if (!is_in_every_setup(name) && !is_front_variable_(setup.front, name))
+      variables.emplace(name, value);
   }
   // Background work may outlast its caller, whose folder may then have to be unmounted.
   return {setup.front, std::move(variables), priority == Priority::kBackground ? "/" : folder_,

@@ -13,8 +13,9 @@
 
 namespace clkiln::service {
 
-/// Whether a front's setup decides this variable, so that a worker must not get it from elsewhere.
-using IsFrontVariable = bool (*)(std::string_view name);
+/// Whether the front's setup decides this variable, so that a worker must not get it from
+/// elsewhere.
+using IsFrontVariable = bool (*)(std::string_view front, std::string_view name);
 
 /// All the processes that have the same variables and working folder. Thread-safe.
 class Caller {

@@ -1,5 +1,8 @@
 #include "core/service/fetcher.hpp"
 
+#include "base/parallel.hpp"
+#include "core/remote/recordings.hpp"
+#include "core/remote/shared_recordings.hpp"
 #include "core/service/heartbeat.hpp"
 
 namespace clkiln::service {
@@ -22,6 +25,35 @@ void Fetcher::answer(const FetchRequest& request, const os::Socket& client,
   if (!await_build(fetch, client)) return fetch.abandon_lease();
   await_upload([&] { fetch.renew_lease(); });
   fetch.release_lease();
+}
+
+void Fetcher::fetch_recordings(const std::function<std::vector<base::Digest>()>& lacking,
+                               const std::function<bool(const base::Digest&)>& on_arrival) {
+  constexpr std::size_t kConnections = 4;
+  constexpr std::uint64_t kPartOfCache = 8;  // So that wrong guesses evict little.
+  while (ahead_.is_busy()) base::sleep_for(std::chrono::milliseconds(5));
+  const std::vector<base::Digest> ids = lacking();
+  const store::Store& store = caller_->store();
+  std::atomic<std::uint64_t> bytes = 0;
+  std::atomic<bool> goes_on = fleet_.trust.reads();
+  const auto fetch_from = [&](remote::Remote& remote, const base::Digest& id) {
+    bool has_come = false;
+    store::log_failure(store.settings, "a recording was not fetched: ", [&] {
+      const remote::Answer answer = goes_on ? remote.guess(id) : std::nullopt;
+      if (!answer) return;
+      keep_fetched_recording(store.cache.disk(), fleet_.trust, id, *answer);
+      has_come = true;
+      const std::uint64_t room = store.settings.max_size / kPartOfCache;
+      if (!on_arrival(id) || (room != 0 && (bytes += answer->size()) > room)) goes_on = false;
+    });
+    return has_come;
+  };
+  for (const auto& remote : fleet_.remotes) {
+    if (ids.empty() || !fetch_from(*remote, ids.front())) continue;
+    base::for_each_in_parallel(ids.size() - 1, kConnections,
+                               [&](std::size_t i) { fetch_from(*remote, ids[i + 1]); });
+    return remote::remove_stale_notes(store.cache.disk());
+  }
 }
 
 bool Fetcher::is_wanted() const {

@@ -17,6 +17,11 @@ class Fetcher {
   void answer(const FetchRequest& request, const os::Socket& client,
               const std::function<void(const std::function<void()>&)>& await_upload);
 
+  /// Waits until no entry is being fetched ahead, and then fetches the recordings that `lacking`
+  /// names, unless the first is on no remote. It stops when `on_arrival` gives false.
+  void fetch_recordings(const std::function<std::vector<base::Digest>()>& lacking,
+                        const std::function<bool(const base::Digest&)>& on_arrival);
+
   /// Whether its process may well ask again, over the connections that are open.
   [[nodiscard]] bool is_wanted() const;
 

@@ -11,13 +11,10 @@ namespace {
 
 /// Nothing if there is no such recording.
 std::optional<base::Duration> recorded_time(const store::Disk& disk, const base::Digest& id) {
-  return base::default_on<base::FormatError>([&]() -> std::optional<base::Duration> {
-    const auto bytes = disk.read(store::Item::kRecording, id, store::Disk::Use::kYes);
-    if (!bytes) return std::nullopt;
-    // It may be another host's word, so it is bounded before any arithmetic.
-    return std::min<base::Duration>(store::decode_recording(*bytes).compile_time,
-                                    std::chrono::hours(1));
-  });
+  const auto recording = store::read_recording(disk, id, store::Disk::Use::kYes);
+  if (!recording) return std::nullopt;
+  // It may be another host's word, so it is bounded before any arithmetic.
+  return std::min<base::Duration>(recording->compile_time, std::chrono::hours(1));
 }
 
 }  // namespace
@@ -52,14 +49,42 @@ Guesses::Guesses(Pool& pool, CallerPtr caller, os::ProcessId application, Compil
       request_(std::move(request)),
       cursor_(order, request_.place.device_fields) {
   cursor_.move_to(request_.place.program, request_.key);
+  if (request_.is_outdated) cursor_.mark_outdated();
   if (most_workers_ == 0) return;
-  const store::Disk& disk = caller_->store().cache.disk();
+  for (const Program* program : cursor_.ahead()) consider(program);
+  awaits_recordings_ = !caller_->settings().remote.empty();
+}
+
+bool Guesses::has_entry(const base::Digest& key) const {
+  return caller_->store().cache.disk().contains(store::Item::kEntry, key);
+}
+
+bool Guesses::may_have_headers(const Program* program) const {
+  return program->has_includes || request_.place.candidates > 1;
+}
+
+void Guesses::consider(const Program* program) {
+  const bool is_stored = has_entry(program->key);
+  if (is_stored && !may_have_headers(program)) return;
+  if (const auto time = recorded_time(caller_->store().cache.disk(), program->recording))
+    candidates_.emplace(program, Candidate{*time, is_stored});
+}
+
+std::vector<base::Digest> Guesses::lacking_recordings() const {
+  std::vector<base::Digest> ids;
   for (const Program* program : cursor_.ahead()) {
-    const bool has_entry = disk.contains(store::Item::kEntry, program->key);
-    if (has_entry && !program->has_includes) continue;
-    if (const auto time = recorded_time(disk, program->recording))
-      candidates_.emplace(program, Candidate{*time, has_entry});
+    if ((!has_entry(program->key) || (cursor_.is_outdated() && may_have_headers(program))) &&
+        !caller_->store().cache.disk().contains(store::Item::kRecording, program->recording))
+      ids.push_back(program->recording);
   }
+  return ids;
+}
+
+bool Guesses::add_recording(const base::Digest& id) {
+  for (const Program* program : cursor_.ahead()) {
+    if (program->recording == id) consider(program);
+  }
+  return advance();
 }
 
 void Guesses::hear(const os::ProcessId& sender, const Progress& progress) {
@@ -68,6 +93,7 @@ void Guesses::hear(const os::ProcessId& sender, const Progress& progress) {
   if (progress.device != request_.place.device()) return;
   if (progress.kind == Progress::Kind::kNeeds)
     return cursor_.move_to(progress.program, progress.key);
+  if (progress.kind == Progress::Kind::kOutdated) return cursor_.mark_outdated();
   const Program* program = cursor_.find(progress.program);
   if (const auto time = program != nullptr
                             ? recorded_time(caller_->store().cache.disk(), program->recording)
@@ -91,7 +117,7 @@ bool Guesses::advance() {
   }
   if (!under_way_.empty()) idle_ = {};
   const auto is_candidate = [&](const Program* program) { return candidates_.contains(program); };
-  return !under_way_.empty() ||
+  return !under_way_.empty() || awaits_recordings_ ||
          (idle_.elapsed() < kLongestIdle && std::ranges::any_of(cursor_.ahead(), is_candidate));
 }
 

@@ -23,6 +23,14 @@ class Guesses : public std::enable_shared_from_this<Guesses> {
   /// come.
   bool advance();
 
+  /// A remote may have those that are not here. Until `await_no_recordings`, more may come.
+  [[nodiscard]] bool awaits_recordings() const { return awaits_recordings_; }
+  /// Those that would be of use, the soonest first.
+  [[nodiscard]] std::vector<base::Digest> lacking_recordings() const;
+  /// For one that has been fetched. Gives what `advance` does.
+  bool add_recording(const base::Digest& id);
+  void await_no_recordings() { awaits_recordings_ = false; }
+
  private:
   using Program = OrderCursor::Program;
   class Guess;
@@ -37,6 +45,9 @@ class Guesses : public std::enable_shared_from_this<Guesses> {
     base::Duration recorded{};
   };
 
+  void consider(const Program* program);
+  [[nodiscard]] bool has_entry(const base::Digest& key) const;
+  [[nodiscard]] bool may_have_headers(const Program* program) const;
   [[nodiscard]] unsigned most_workers() const;
   [[nodiscard]] bool has_idle_core() const;
   [[nodiscard]] bool is_quicker_alone() const;
@@ -55,6 +66,7 @@ class Guesses : public std::enable_shared_from_this<Guesses> {
   Times by_application_;
   Times by_workers_;
   base::Stopwatch idle_;
+  bool awaits_recordings_ = false;
   bool is_over_ = false;
 };
 

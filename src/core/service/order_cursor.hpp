@@ -22,6 +22,8 @@ class OrderCursor {
   /// The application needs the program of this name, under this key.
   void move_to(const base::Digest& name, const base::Digest& key);
 
+  void mark_outdated() { is_outdated_ = true; }
+
   /// Null if the program is not in the order.
   [[nodiscard]] const Program* find(const base::Digest& name) const;
   /// Those after the application's latest program that it has not needed, the soonest first.

@@ -114,7 +114,26 @@ class Service {
     if (!order) return;
     const auto guesses =
         std::make_shared<Guesses>(pool_, session.caller, session.message.process, request, *order);
-    if (guesses->advance()) guesses_.emplace(request.place.id(), guesses);
+    if (!guesses->advance()) return;
+    guesses_.emplace(request.place.id(), guesses);
+    if (!guesses->awaits_recordings()) return;
+    at_the_edge([&] {
+      const std::shared_ptr<Fetcher> fetcher = fetcher_of(session);
+      session.lock.unlock();
+      fetcher->fetch_recordings(
+          [&] {
+            const std::lock_guard lock(mutex_);
+            return guesses->lacking_recordings();
+          },
+          [&](const base::Digest& id) {
+            const std::lock_guard lock(mutex_);
+            const bool goes_on = guesses->add_recording(id);
+            pool_.advance();
+            return goes_on;
+          });
+    });
+    if (!session.lock) session.lock.lock();
+    guesses->await_no_recordings();
   }
 
   void handle(Session& session, const Progress& progress) {
@@ -136,11 +155,15 @@ class Service {
     send_message(session.client, encode(unfinished), kClientPatience);
   }
 
-  void handle(Session& session, const FetchRequest& request) {
+  std::shared_ptr<Fetcher> fetcher_of(const Session& session) {
     const std::pair asker(session.message.process, session.caller->id());
     if (!fetchers_.contains(asker))
       fetchers_.emplace(asker, std::make_shared<Fetcher>(session.caller, asker.first));
-    const std::shared_ptr<Fetcher> fetcher = fetchers_.at(asker);
+    return fetchers_.at(asker);
+  }
+
+  void handle(Session& session, const FetchRequest& request) {
+    const std::shared_ptr<Fetcher> fetcher = fetcher_of(session);
     session.lock.unlock();
     const auto is_its_upload = [&](const store::Task& task) {
       return task.id.kind == store::TaskKind::kUpload && task.entry == request.key &&

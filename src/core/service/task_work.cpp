@@ -16,8 +16,7 @@ std::optional<base::Time> creation_of(const store::Queue& queue, const store::Ta
 }  // namespace
 
 std::string about(const store::Task& task, const std::string& problem) {
-  if (task.id.kind == store::TaskKind::kUpload)
-    return problem;  // Many share it, and it names the remote.
+  if (is_upload(task.id.kind)) return problem;  // Many share it, and it names the remote.
   return base::concat("the ", name_of(task.id.kind), " of ", base::to_hex(task.entry).substr(0, 12),
                       " failed: ", problem);
 }
@@ -25,14 +24,15 @@ std::string about(const store::Task& task, const std::string& problem) {
 void record_problem(const store::Store& store, const store::Task& task,
                     const std::string& problem) {
   const store::TaskKind kind = task.id.kind;
-  store.log.record(
-      {.run = task.run,
-       .outcome = store::Outcome::kError,
-       .key = {task.entry},
-       .detail = (kind == store::TaskKind::kUpload ? "the entry was not uploaded: " : "") +
-                 about(task, problem),
-       .error = kind == store::TaskKind::kCapture ? store::ErrorKind::kNotCaptured
-                                                  : store::ErrorKind::kOther});
+  const std::string_view lead = kind == store::TaskKind::kUpload ? "the entry was not uploaded: "
+                                : is_upload(kind)                ? "recordings were not uploaded: "
+                                                                 : "";
+  store.log.record({.run = task.run,
+                    .outcome = store::Outcome::kError,
+                    .key = {task.entry},
+                    .detail = base::concat(lead, about(task, problem)),
+                    .error = kind == store::TaskKind::kCapture ? store::ErrorKind::kNotCaptured
+                                                               : store::ErrorKind::kOther});
 }
 
 void give_up(const store::Store& store, const store::Task& task, const std::string& problem) {
@@ -47,7 +47,7 @@ void give_up(const store::Store& store, const store::Task& task, const std::stri
 }
 
 std::optional<Worker::Plan> TaskWork::plan() const {
-  if (terms_.task.id.kind == store::TaskKind::kUpload) return std::nullopt;
+  if (is_upload(terms_.task.id.kind)) return std::nullopt;
   return terms_.callers.front()->plan_worker(terms_.task.setup, terms_.priority,
                                              terms_.settings.helper_timeout);
 }

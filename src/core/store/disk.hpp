@@ -24,6 +24,7 @@ enum class Item {
   kQueryTime,  ///< How long the driver took to give an application the binary.
   kOrder,
   kSeenFiles,  ///< Checksums of the files that a compiler was seen to write into its own cache.
+  kUse,        ///< When a run last made or used a recording.
 };
 
 struct Stored {

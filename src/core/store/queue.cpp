@@ -11,8 +11,8 @@ namespace clkiln::store {
 namespace {
 
 constexpr base::Format kTaskFormat{"CLKILN-Q", 3};
-constexpr std::array<std::string_view, 4> kTaskKindNames = {"capture", "machine-code", "upload",
-                                                            "launch-code"};
+constexpr std::array<std::string_view, 5> kTaskKindNames = {"capture", "machine-code", "upload",
+                                                            "launch-code", "recordings"};
 constexpr std::uint64_t kLeastQueueBytes = std::uint64_t{16} << 20;
 constexpr std::uint64_t kMostQueueBytes = std::uint64_t{1} << 30;
 

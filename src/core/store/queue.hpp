@@ -14,10 +14,14 @@
 
 namespace clkiln::store {
 
-enum class TaskKind { kCapture, kMachineCode, kUpload, kLaunchCode };
-inline constexpr TaskKind kLastTaskKind = TaskKind::kLaunchCode;
+enum class TaskKind { kCapture, kMachineCode, kUpload, kLaunchCode, kRecordings };
+inline constexpr TaskKind kLastTaskKind = TaskKind::kRecordings;
 
 std::string_view name_of(TaskKind kind);
+/// Such a task needs a remote, and no worker.
+inline bool is_upload(TaskKind kind) {
+  return kind == TaskKind::kUpload || kind == TaskKind::kRecordings;
+}
 
 /// There is at most one task for each kind and key. The key is the entry's, unless an entry may
 /// have several tasks of that kind.
@@ -42,7 +46,8 @@ struct Setup {
 
 struct Task {
   TaskId id;
-  base::Digest entry{};  ///< The key of the entry that it serves, or the id of an order.
+  /// The key of the entry that it serves, the id of an order, or the destination of recordings.
+  base::Digest entry{};
   std::string run;
   os::ProcessId owner;  ///< The process that asked for it.
   base::Time created;

@@ -1,6 +1,6 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp "${PROJECT_SOURCE_DIR}/src/os/linux/hooks/*.cpp")
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(clkiln_nvrtc_front MODULE ${sources})
-target_link_libraries(clkiln_nvrtc_front PRIVATE clkiln_nvrtc)
+target_link_libraries(clkiln_nvrtc_front PRIVATE clkiln_nvrtc_build)
 set_target_properties(clkiln_nvrtc_front PROPERTIES OUTPUT_NAME clkiln-nvrtc)
 clkiln_shape_guest(clkiln_nvrtc_front "${CMAKE_CURRENT_SOURCE_DIR}/exports.map" clkiln)
 

@@ -5,8 +5,9 @@
 
 #include "base/once.hpp"
 #include "core/engine/order_keeper.hpp"
+#include "core/service/client/launch.hpp"
+#include "nvrtc/build/variables.hpp"
 #include "nvrtc/guest/programs.hpp"
-#include "nvrtc/guest/variables.hpp"
 #include "os/host.hpp"
 #include "os/system.hpp"
 
@@ -51,6 +52,7 @@ Attached& attached_to(const os::PinnedLibrary& pinned) {
 }
 
 void attach() {
+  if (os::get_variable(service::kHelperVariable)) return;  // A worker observes NVRTC by itself.
   for (const os::PinnedLibrary& pinned : os::PinnedLibrary::named("libnvrtc")) {
     Attached& attached = attached_to(pinned);
     if (attached.is_redirected || attached.redirects.empty()) continue;

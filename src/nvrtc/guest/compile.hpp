@@ -1,22 +1,14 @@
-// NVRTC's steps of the engine's path.
+// An application's compile.
 #pragma once
-
-#include <optional>
 
 #include "core/engine/engine.hpp"
 #include "core/key/bypass.hpp"
-#include "nvrtc/guest/library.hpp"
+#include "nvrtc/build/program_build.hpp"
 
 namespace clkiln::nvrtc {
 
 /// Reads the settings at the first call.
 engine::Engine& the_engine();
-
-struct Compiled {
-  Status status = kSuccess;
-  /// For a hit. NVRTC's own program has then not been compiled.
-  std::optional<Result> stored;
-};
 
 /// Compiles the program or finds it in the cache, and records which. Throws only if NVRTC has not
 /// been asked to compile.

@@ -108,7 +108,7 @@ bool leave_to_helper(const cl::Dispatch& cl, store::Store& store, const BuildReq
   if (!folder.empty()) {
     pocl::WatchedProgram watched = to_watch(request, target, folder);
     watched.capture_due = base::now() + delay;
-    pocl::watch_launches(store, std::move(watched));
+    pocl::watch_launches(store, request.recipe, std::move(watched));
   }
   PendingCapture pending{target.identity->platform_name, request.recipe,
                          input_binaries(cl, store, request, target), entry};
@@ -155,7 +155,7 @@ void capture_one(const cl::Dispatch& cl, store::Store& store, const BuildRequest
     if (const auto binary = export_cheaply(cl, store, request, compiled, target, entry, folder)) {
       entry.binary = base::Packed(*binary);
       if (way == Policy::SlowExport::kPromptly)
-        pocl::watch_launches(store, to_watch(request, target, folder));
+        pocl::watch_launches(store, request.recipe, to_watch(request, target, folder));
       return store_entry(store, request, std::move(entry), target);
     }
     if (way == Policy::SlowExport::kIfCheap || !store.cache.writable()) return;

@@ -26,7 +26,7 @@ std::string binary_to_load(const store::Store& store, const BuildRequest& reques
   if (!pocl::is_full(gained) && !cl::own_cache_is_off(quirks)) {
     const base::Path folder = cl::own_cache_folder(quirks) / opened->folder();
     pocl::watch_launches(
-        store,
+        store, request.recipe,
         {.build = {folder, entry.key.digest, request.recipe.options, request.recipe.float_modes},
          .device = target.identity,
          .stored = opened->names(),

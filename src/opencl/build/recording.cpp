@@ -1,14 +1,14 @@
 #include "opencl/build/recording.hpp"
 
 #include "base/text.hpp"
+#include "core/engine/recorder.hpp"
 #include "core/key/key.hpp"
-#include "core/store/recording.hpp"
+#include "opencl/build/setup.hpp"
+#include "opencl/drivers/quirks.hpp"
 #include "os/process.hpp"
 
 namespace clkiln::opencl {
 namespace {
-
-static_assert(scan::kRecipeVersion == store::kRecordingVersion);
 
 /// A key is made from what a recipe states, so this takes none of that on trust, and an earlier
 /// release may have chosen otherwise. `Includes::digest` needs files, so a worker checks it.
@@ -26,24 +26,39 @@ void check_statements(scan::Recipe& recipe) {
   }
 }
 
-store::Recording for_store(const Recording& recording) {
-  base::Writer recipe;
-  scan::write_recipe(recipe, recording.recipe);
-  write_symlinks(recipe, recording.symlinks);
-  return {recording.application, recording.name, recording.compile_time, recipe.take()};
+/// Of every driver, since the recording serves them all.
+store::OwnVariables own_driver_variables() {
+  store::OwnVariables own = store::own_variables(cl::changes_any_code);
+  for (auto& [name, variable] : own) {
+    const std::string value = os::get_variable(name).value_or("");
+    if (cl::may_be_replayed(name, value)) variable.value = value;
+  }
+  return own;
 }
 
 }  // namespace
 
-std::string encode_recording(const Recording& recording) {
-  return store::encode_recording(for_store(recording));
+bool is_opencl_recording(const store::Recording& recording) {
+  return recording.front.empty() || recording.front == kFront;
 }
 
-Recording decode_recording(std::string_view bytes, const base::Digest& id) {
-  const store::Recording stored = store::decode_recording(bytes);
+std::string encode_recipe(const scan::Recipe& recipe, const Symlinks& symlinks) {
+  base::Writer writer;
+  scan::write_recipe(writer, recipe);
+  write_symlinks(writer, symlinks);
+  return writer.take();
+}
+
+Recording decode_recording(const store::Recording& stored, const base::Digest& id) {
+  if (!is_opencl_recording(stored)) throw base::FormatError("it is for another compiler");
   base::Reader reader(stored.recipe);
-  Recording recording{scan::read_recipe(reader, stored.version), read_symlinks(reader),
-                      stored.application, stored.name, stored.compile_time};
+  Recording recording{scan::read_recipe(reader, std::min(stored.version, scan::kRecipeVersion)),
+                      read_symlinks(reader),
+                      stored.application,
+                      stored.name,
+                      stored.compile_time,
+                      stored.variables,
+                      stored.extras};
   if (!reader.at_end()) throw base::FormatError("it has bytes to spare");
   if (scan::fingerprint_of(recording.recipe) != id)
     throw base::FormatError("it is another's recording");
@@ -54,9 +69,13 @@ Recording decode_recording(std::string_view bytes, const base::Digest& id) {
 void keep_recording(const store::Store& store, const scan::Recipe& recipe, const std::string& name,
                     base::Duration compile_time) {
   if (!store.settings.record) return;  // The id takes as long as a key.
-  store::keep_recording(store, scan::fingerprint_of(recipe), [&] {
-    return for_store({recipe, find_symlinks(recipe), os::program_name(), name, compile_time});
-  });
+  engine::keep_recording(store, scan::fingerprint_of(recipe),
+                         {.application = os::program_name(),
+                          .name = name,
+                          .compile_time = compile_time,
+                          .front = std::string(kFront),
+                          .variables = own_driver_variables()},
+                         [&] { return encode_recipe(recipe, find_symlinks(recipe)); });
 }
 
 }  // namespace clkiln::opencl

@@ -84,10 +84,16 @@ Identity identify(const Dispatch& cl, cl_device_id device) {
   add_files("layer", layer_files());
 
   watch_variables_since_load(*identity.quirks, identity.driver_library);
-  identity.variables = code_variables(*identity.quirks);
-  for (const auto& [name, setting] : identity.variables)
-    identity.facts.push_back({"variable", name, base::concat(name, "=", setting)});
-  return identity;
+  const os::Environment variables = code_variables(*identity.quirks);
+  return with_variables(std::move(identity), variables);
+}
+
+Identity with_variables(Identity device, const os::Environment& variables) {
+  for (const auto& [name, setting] : variables) device.variables[name] = setting;
+  std::erase_if(device.facts, [](const Identity::Fact& fact) { return fact.name == "variable"; });
+  for (const auto& [name, setting] : device.variables)
+    device.facts.push_back({"variable", name, base::concat(name, "=", setting)});
+  return device;
 }
 
 bool has_same_headers(const Identity& device) {

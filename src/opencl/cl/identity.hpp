@@ -42,6 +42,9 @@ struct Identity {
 /// Throws Error. A sub-device has its parent's identity.
 Identity identify(const Dispatch& cl, cl_device_id device);
 
+/// As a process would see it that had these variables too, all of which change its code.
+Identity with_variables(Identity device, const os::Environment& variables);
+
 /// Whether the driver's own headers are still those that the facts describe. Throws os::Error.
 bool has_same_headers(const Identity& device);
 

@@ -1,6 +1,7 @@
 #include "opencl/drivers/quirks.hpp"
 
 #include <algorithm>
+#include <cctype>
 
 #include "base/once.hpp"
 #include "base/text.hpp"
@@ -42,6 +43,11 @@ std::vector<Quirks> make_quirks() {
                     "POCL_VECTORIZER_REMARKS", "POCL_MAX_PTHREAD_COUNT", "POCL_PTHREAD_MIN_THREADS",
                     "POCL_CPU_MAX_CU_COUNT", "POCL_CPU_MIN_CU_COUNT", "POCL_MAX_COMPUTE_UNITS",
                     "POCL_AFFINITY", "POCL_DEVICES", "POCL_CACHE_ROOT"},
+       .replayable = {"POCL_WORK_GROUP_METHOD", "POCL_WORK_GROUP_SPECIALIZATION",
+                      "POCL_MEMORY_LIMIT", "POCL_MAX_WORK_GROUP_SIZE",
+                      "POCL_FORCE_PARALLEL_OUTER_LOOP", "POCL_FULL_REPLICATION_THRESHOLD",
+                      "POCL_WILOOPS_MAX_UNROLL_COUNT", "POCL_CPU_LOCAL_MEM_SIZE",
+                      "POCL_SIGFPE_HANDLER", "POCL_SIGUSR2_HANDLER", "POCL_ENABLE_UNINIT"},
        .option_variables = {"POCL_EXTRA_BUILD_FLAGS"},
        // It names a program that rewrites the code.
        .forbidden = {"POCL_BITCODE_FINALIZER"},
@@ -97,6 +103,10 @@ std::vector<Quirks> make_quirks() {
        .platform = "Intel(R) ",
        .variables = {"CL_CONFIG_*", "OPENCL_PROGRAM_COMPILE_OPTIONS", "DISABLE_INFER_AS", "ICX_S2O",
                      "NO_OVERRIDE_CLANG_VERSION"},
+       .replayable = {"CL_CONFIG_CPU_FORCE_*", "CL_CONFIG_CPU_VECTORIZER_MODE",
+                      "CL_CONFIG_USE_VECTORIZER", "CL_CONFIG_USE_FAST_RELAXED_MATH",
+                      "CL_CONFIG_CPU_RT_LOOP_UNROLL_FACTOR", "CL_CONFIG_CPU_EXPENSIVE_MEM_OPT",
+                      "CL_CONFIG_CPU_STREAMING_ALWAYS"},
        .option_variables = {"OPENCL_PROGRAM_COMPILE_OPTIONS"},
        .debug_variables = {"CL_CONFIG_USE_NATIVE_DEBUGGER", "CL_CONFIG_DBG_ENABLE",
                            "CL_CONFIG_USE_VTUNE"},
@@ -153,6 +163,7 @@ std::vector<Quirks> make_quirks() {
                     "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "HSA_OVERRIDE_GFX_VERSION",
                     "HSA_XNACK", "GPU_MAX_HEAP_SIZE", "GPU_SINGLE_ALLOC_PERCENT", "ROCM_PATH",
                     "HIP_PATH"},
+       .replayable = {"GPU_ENABLE_WAVE32_MODE", "GPU_ENABLE_WGP_MODE"},
        .option_variables = {"AMD_OCL_BUILD_OPTIONS*", "AMD_OCL_LINK_OPTIONS*",
                             "AMD_COMGR_DRIVER_OPTIONS_APPEND"},
        .include_variables = {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"},
@@ -264,6 +275,11 @@ bool changes_code(const Quirks& quirks, std::string_view variable) {
          !is_listed(quirks.harmless, variable);
 }
 
+bool changes_any_code(std::string_view variable) {
+  return std::ranges::any_of(all_quirks(),
+                             [&](const Quirks& row) { return changes_code(row, variable); });
+}
+
 bool is_harmless(const Quirks& quirks, std::string_view variable) {
   // The loader's and clkiln's own, and where caches, temporary files and the system's tools are.
   return is_listed(quirks.harmless, variable) ||
@@ -291,6 +307,14 @@ bool is_driver_variable(std::string_view name) {
     return is_listed(row.variables, name) || is_listed(row.forbidden, name) ||
            is_listed(row.selectors, name);
   });
+}
+
+bool may_be_replayed(std::string_view variable, std::string_view value) {
+  constexpr std::size_t kLongest = 32;
+  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  return value.size() <= kLongest && std::ranges::all_of(value, is_plain) &&
+         std::ranges::any_of(
+             all_quirks(), [&](const Quirks& row) { return is_listed(row.replayable, variable); });
 }
 
 bool names_driver_output(std::string_view variable) {

@@ -39,6 +39,9 @@ struct Quirks {
   /// Variables that change compiled code, but for those that are known to be `harmless`.
   Names variables;
   Names harmless;
+  /// Those of `variables` that a recording may set for a worker. They hold a number or one of a few
+  /// words: none names a program or a file, or changes what a device says of itself.
+  Names replayable;
   /// Those of `variables` that hold compiler options.
   Names option_variables;
   /// Those of `variables` that list further folders of headers.
@@ -157,6 +160,8 @@ const Quirks& quirks_of(std::string_view platform_name, std::string_view library
 
 /// Whether the variable is in the key, or a cause for a bypass.
 bool changes_code(const Quirks& quirks, std::string_view variable);
+/// The same for any known driver.
+bool changes_any_code(std::string_view variable);
 /// Whether it is known not to change the driver's code.
 bool is_harmless(const Quirks& quirks, std::string_view variable);
 
@@ -169,6 +174,9 @@ void use_private_caches(const base::Path& folder);
 
 /// Whether any known driver reads this variable.
 bool is_driver_variable(std::string_view name);
+
+/// Whether any known driver has it as `replayable`, and the value is one short word or number.
+bool may_be_replayed(std::string_view variable, std::string_view value);
 
 /// Whether any known driver has it among its `outputs`.
 bool names_driver_output(std::string_view variable);

@@ -94,18 +94,12 @@ Recipe read_recipe(base::Reader& reader, std::uint64_t version) {
 }
 
 void write_float_modes(base::Writer& writer, const FloatModes& modes) {
-  for (const os::FloatMode& mode : {modes.at_start, modes.at_build}) {
-    writer.number(static_cast<std::uint64_t>(mode.rounding));
-    writer.number(mode.flushes_results ? 1 : 0).number(mode.flushes_operands ? 1 : 0);
-  }
+  modes.at_start.write(writer);
+  modes.at_build.write(writer);
 }
 
 FloatModes read_float_modes(base::Reader& reader) {
-  const auto read = [&]() -> os::FloatMode {
-    return {reader.choice(os::FloatMode::Rounding::kTowardZero), reader.number() != 0,
-            reader.number() != 0};
-  };
-  return {read(), read()};
+  return {os::FloatMode::read(reader), os::FloatMode::read(reader)};
 }
 
 }  // namespace clkiln::scan

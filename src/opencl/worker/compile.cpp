@@ -195,7 +195,9 @@ service::Reply compile(Drivers& drivers, const opencl::CompileRequest& request) 
                                 drivers.store().settings);
     if (request.origin == opencl::Origin::kGuess)
       recipe = recipe_to_guess(drivers.store(), recipe, *device->identity);
-    SandboxedBuild(drivers, *device, request, reply).obtain(recipe);
+    const store::EntryPtr entry = SandboxedBuild(drivers, *device, request, reply).obtain(recipe);
+    if (entry && compile_launches(drivers, *device, *entry, recipe, request.launches))
+      reply.status = service::Reply::Status::kCompiled;
   } catch (const base::Error& error) {
     if (reply.log.empty()) throw;
     return {service::Reply::Status::kFailed, error.what(), reply.log};

@@ -37,6 +37,11 @@ std::string export_slowly(Drivers& drivers, const Drivers::Device& device, const
 
 // drivers/pocl/worker/launch_code.cpp
 
+/// Compiles the launch code of these names that the recipe's entry lacks. Gives whether it added
+/// any.
+bool compile_launches(Drivers& drivers, const Drivers::Device& device, const store::Entry& entry,
+                      const scan::Recipe& recipe, const std::set<std::string>& names);
+
 /// Adds what is new in the folder to its entry's supplement, and has this host's work on the entry
 /// uploaded. Returns false if that needs a device that is not here.
 bool add_launch_code(Drivers& drivers, const pocl::PendingLaunchCode& pending);

@@ -39,6 +39,7 @@ STARTS = [
     '#include "h.h"',
     "#include <h.h>",
     '#include "one/h.h"',
+    "#include <.//h.h>",
     '#include "{tree}/two/h.h"',
     '#include "h.h"\nnamespace {{ __global__ void hidden() {{}} }}\n__device__ auto* p = hidden;',
     '#include "h.h"\n__global__ void checks(int x) {{ int idle; assert(x); }}',
@@ -70,7 +71,8 @@ def change_a_file(chance, texts):
 
 def spelling(chance, folder):
     whole = Path(folder).absolute()
-    return chance.choice([folder, f"{folder}/", f"./{folder}", f"{whole}", f"one/../{folder}"])
+    odd = [f"one/../{folder}", f".//{folder}", f"{whole.parent}//{whole.name}"]
+    return chance.choice([folder, f"{folder}/", f"./{folder}", f"{whole}", *odd])
 
 
 def report(rtc, job):
@@ -107,7 +109,7 @@ def main(rtc, chance, steps):
                 change_a_file(chance, texts)
             elif kind < 0.6:
                 folder = spelling(chance, chance.choice([*FOLDERS, "absent"]))
-                name = chance.choice(["", f"{folder}/"]) + chance.choice(["k.cu", "other.cu"])
+                name = chance.choice(["", f"{folder}/"]) + chance.choice(["k.cu", "k.cu", "other.cu", "more.h"])
             elif kind < 0.9:
                 roots[chance.randrange(2)] = spelling(chance, chance.choice([*FOLDERS, "absent"]))
             else:

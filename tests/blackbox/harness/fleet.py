@@ -4,6 +4,7 @@ import contextlib
 import socket
 import threading
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 from .sandbox import Sandbox
@@ -37,6 +38,19 @@ class Fleet:
 def patient(url: str) -> str:
     """For tests that are not about time, on a machine that may be busy."""
     return f"{url}{'&' if '?' in url else '?'}timeout=30s"
+
+
+ENTRY, RECORDING, SUPPLEMENT, ORDER, INDEX = range(5)
+
+
+def parcels(folder: Path, kind: int) -> list[Path]:
+    """Those of a folder that serves as a remote."""
+    return sorted(path for path in folder.glob("??/*") if path.read_bytes()[16] == kind)
+
+
+def remove_entries(folder: Path) -> None:
+    for path in parcels(folder, ENTRY):
+        path.unlink()
 
 
 def logged(machine: Sandbox, *steps: str, **how: Any) -> tuple[int, str]:

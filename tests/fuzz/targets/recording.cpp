@@ -7,26 +7,24 @@
 namespace clkiln::fuzz {
 namespace {
 
-/// The id that a recording with this content would be stored under.
-base::Digest id_of_content(std::string_view content) {
-  try {
-    base::Reader reader(content);
-    reader.text();
-    reader.text();
-    reader.number();
-    return scan::fingerprint_of(scan::read_recipe(reader));
-  } catch (const base::FormatError&) {
-    return {};
-  }
+/// With its recipe as this release would encode it.
+store::Recording decode_with_recipe(std::string_view bytes) {
+  store::Recording stored = store::decode_recording(bytes);
+  base::Reader reader(stored.recipe);
+  const scan::Recipe recipe =
+      scan::read_recipe(reader, std::min(stored.version, scan::kRecipeVersion));
+  const opencl::Recording own = opencl::decode_recording(stored, scan::fingerprint_of(recipe));
+  stored.recipe = opencl::encode_recipe(recipe, own.symlinks);
+  return stored;
 }
 
 const bool kRecordingAdded = add_target("recording", [](std::string_view input) {
-  const base::Digest id = id_of_content(input);
-  const auto decode = [&](std::string_view bytes) { return opencl::decode_recording(bytes, id); };
-  check_sealed_format(input, decode, opencl::encode_recording);
+  check_sealed_format(input, decode_with_recipe, store::encode_recording);
   base::Writer body;
   base::Packed(input).write(body);
-  check_sealed_format(body.bytes(), decode, opencl::encode_recording);
+  check_sealed_format(body.bytes(), decode_with_recipe, store::encode_recording);
+  check_format(base::seal({"CLKILN-R", 3}, body.bytes()), decode_with_recipe,
+               store::encode_recording);
 });
 
 }  // namespace

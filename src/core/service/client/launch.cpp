@@ -55,6 +55,8 @@ bool is_in_every_setup(std::string_view variable) {
                                                            "CLKILN_HELPER_TIMEOUT",
                                                            "CLKILN_MAX_WORKERS",
                                                            "CLKILN_CAPTURE_DELAY",
+                                                           "CLKILN_RECORD",
+                                                           "CLKILN_SHARE_RECORDINGS",
                                                            "CLKILN_REMOTE",
                                                            "CLKILN_SIGNING_KEY",
                                                            "CLKILN_TRUST_REMOTE",

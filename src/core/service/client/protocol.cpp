@@ -27,7 +27,7 @@ auto parts(Is<PlaceInOrder> auto& v) {
   return std::tie(v.order, v.program, v.device_fields, v.wants_supplements, v.candidates);
 }
 auto parts(Is<Device> auto& v) { return std::tie(v.setup, v.fingerprint, v.memory); }
-auto parts(Is<CompileAhead> auto& v) { return std::tie(v.place, v.key, v.device); }
+auto parts(Is<CompileAhead> auto& v) { return std::tie(v.place, v.key, v.device, v.is_outdated); }
 auto parts(Is<Progress> auto& v) { return std::tie(v.kind, v.device, v.program, v.key, v.time); }
 auto parts(Is<Finish> auto& v) { return std::tie(v.run); }
 auto parts(Is<Unfinished> auto& v) { return std::tie(v.left, v.problems); }

@@ -57,6 +57,7 @@ struct CompileAhead {
   PlaceInOrder place;
   base::Digest key{};  ///< Of the program at that place.
   Device device;
+  bool is_outdated = false;  ///< As in Progress.
 };
 
 /// How far the sender of that has come.
@@ -64,6 +65,7 @@ struct Progress {
   enum class Kind {
     kNeeds,     ///< The program, under `key`, and has not found it on disk.
     kCompiled,  ///< The program itself, in `time`.
+    kOutdated,  ///< Its key has entries, but for other headers.
     kStop,      ///< For every device.
   };
   Kind kind = Kind::kStop;

@@ -9,17 +9,29 @@
 namespace clkiln::service {
 namespace {
 
-/// An entry has a task for each remote and signing key, so that none replaces another.
-store::Task upload_task(const base::Digest& key, std::string_view url, store::Setup setup) {
-  setup.variables["CLKILN_REMOTE"] = url;
-  base::Writer destination;
-  for (const auto& [name, value] : setup.variables) {
-    if (name.starts_with("AWS_") || name == "CLKILN_REMOTE" || name == "CLKILN_SIGNING_KEY")
-      destination.text(value);
+/// A task for each remote, whose `entry` stands for that remote and the signing key.
+std::vector<store::Task> task_for_each_remote(const settings::Settings& settings,
+                                              store::TaskKind kind, base::Duration delay = {}) {
+  std::vector<store::Task> tasks;
+  const std::string urls = settings::hide_credentials(settings.remote);
+  for (const std::string_view url : settings::split_urls(urls)) {
+    store::Setup setup = make_setup(settings);
+    setup.variables["CLKILN_REMOTE"] = url;
+    base::Writer destination;
+    for (const auto& [name, value] : setup.variables) {
+      if (name.starts_with("AWS_") || name == "CLKILN_REMOTE" || name == "CLKILN_SIGNING_KEY")
+        destination.text(value);
+    }
+    tasks.push_back(
+        make_task({kind, base::digest_of(destination.bytes())}, std::move(setup), delay));
   }
-  store::Task task = make_task({store::TaskKind::kUpload, key}, std::move(setup));
-  task.id.key = base::digest_of(destination.digest(key).bytes());
-  return task;
+  return tasks;
+}
+
+/// A host that signs uploads only what it can sign.
+bool may_upload(const settings::Settings& settings, bool is_own) {
+  return !settings.remote.empty() &&
+         (settings.signing_key.empty() ? settings.trust_remote : is_own);
 }
 
 }  // namespace
@@ -57,15 +69,23 @@ void queue_upload(const store::Store& store, const store::Entry& entry) {
 }
 
 void queue_upload(const store::Store& store, const base::Digest& key, bool is_own) {
-  const settings::Settings& settings = store.settings;
-  // A host that signs uploads only what it can sign.
-  const bool uploads = settings.signing_key.empty() ? settings.trust_remote : is_own;
-  if (!uploads || settings.remote.empty()) return;
-  const std::string urls = settings::hide_credentials(settings.remote);
+  if (!may_upload(store.settings, is_own)) return;
   store.log.record_failure("the entry was not uploaded, and needs clkiln push: ", key, [&] {
-    for (const std::string_view url : settings::split_urls(urls))
-      queue_task(store, upload_task(key, url, make_setup(settings)));
+    for (store::Task& task : task_for_each_remote(store.settings, store::TaskKind::kUpload)) {
+      task.id.key = base::digest_of(base::Writer().digest(task.entry).digest(key).bytes());
+      task.entry = key;
+      queue_task(store, task);
+    }
   });
+}
+
+std::vector<store::Task> uploads_of_recordings(const settings::Settings& settings) {
+  constexpr base::Duration kToGatherMore = std::chrono::seconds(30);
+  if (!settings.share_recordings || !may_upload(settings, true)) return {};
+  auto tasks = task_for_each_remote(settings, store::TaskKind::kRecordings, kToGatherMore);
+  for (store::Task& task : tasks)
+    task.id.key = base::digest_of(base::to_hex(task.entry) + task.run);
+  return tasks;
 }
 
 base::Digest failures_of(store::TaskKind kind, const base::Digest& entry, base::Duration timeout) {

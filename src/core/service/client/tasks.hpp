@@ -20,6 +20,9 @@ void queue_upload(const store::Store& store, const store::Entry& entry);
 /// The same by its key, or for an order by its id.
 void queue_upload(const store::Store& store, const base::Digest& key, bool is_own);
 
+/// The tasks that this run needs if it records: none unless the settings ask for such uploads.
+std::vector<store::Task> uploads_of_recordings(const settings::Settings& settings);
+
 /// What a task's crashes and hangs are counted under. With more time, one that hung deserves new
 /// attempts, so that is part of it.
 base::Digest failures_of(store::TaskKind kind, const base::Digest& entry, base::Duration timeout);

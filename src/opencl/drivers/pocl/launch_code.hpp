@@ -26,7 +26,8 @@ struct PendingLaunchCode {
   base::Digest key{};  ///< The entry's.
   std::optional<std::string> options;
   scan::FloatModes float_modes;
-  bool may_be_in_vain = false;  ///< Nobody has seen anything new there.
+  bool may_be_in_vain = false;            ///< Nobody has seen anything new there.
+  std::optional<base::Digest> recording;  ///< The id of one that is to keep the names.
 };
 
 std::string encode_launch_code_task(const PendingLaunchCode& pending);
@@ -36,6 +37,14 @@ PendingLaunchCode decode_launch_code_task(std::string_view payload);
 /// With the run, the owner, the times and the setup of `task`. Each run and each folder may hold
 /// other launch code, so each has a task of its own.
 store::Task as_launch_task(store::Task task, const PendingLaunchCode& pending);
+
+/// Those of `names` that the entry lacks and has room for. None if it is not PoCL's. Throws
+/// base::FormatError.
+std::set<std::string> lacking_launch_code(const store::Entry& entry,
+                                          const std::set<std::string>& names);
+
+/// Gives whether the entry has gained any of it.
+bool add_launch_code(store::Store& store, const store::Entry& entry, const LaunchCode& more);
 
 /// Adds the launch code of `folder` that the entry lacks. Of what was not seen being compiled it
 /// takes only the names, for `compile`. Gives whether it added any.

@@ -9,12 +9,14 @@
 
 #include "base/once.hpp"
 #include "base/text.hpp"
+#include "core/engine/recorder.hpp"
 #include "core/service/client/connection.hpp"
 #include "core/service/client/launch.hpp"
 #include "core/service/client/tasks.hpp"
 #include "opencl/build/setup.hpp"
 #include "opencl/cl/variables.hpp"
 #include "opencl/drivers/pocl/seen_files.hpp"
+#include "opencl/scan/key.hpp"
 #include "os/lock.hpp"
 #include "os/mutex.hpp"
 #include "os/system.hpp"
@@ -66,6 +68,7 @@ bool add_seen_launch_code(store::Store& store, const WatchedProgram& program) {
 void look_at(const settings::Settings& settings, const WatchedProgram& program) {
   const PendingLaunchCode& build = program.build;
   std::set<std::string> names = list_launch_code(build.folder);
+  if (build.recording) engine::add_to_recording(store::Store(settings), *build.recording, names);
   std::erase_if(names, [&](const std::string& name) { return program.stored.contains(name); });
   if (names.empty()) return;
 
@@ -132,9 +135,10 @@ void look_at_launches() {
   look_at_each(programs);
 }
 
-void watch_launches(const store::Store& store, WatchedProgram program) {
+void watch_launches(const store::Store& store, const scan::Recipe& recipe, WatchedProgram program) {
   constexpr std::size_t kMostWatched = 4096;
   if (!os::kHasHelper || !store.cache.writable()) return;
+  if (store.settings.record) program.build.recording = scan::fingerprint_of(recipe);
   Watch& watch = the_watch();
   std::unique_lock lock(watch.mutex);
   if (watch.programs.size() >= kMostWatched) {

@@ -22,7 +22,7 @@ struct WatchedProgram {
   bool adds_here = false;
 };
 
-void watch_launches(const store::Store& store, WatchedProgram program);
+void watch_launches(const store::Store& store, const scan::Recipe& recipe, WatchedProgram program);
 
 /// Looks now, and goes on watching.
 void look_at_launches();

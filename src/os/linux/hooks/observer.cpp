@@ -39,7 +39,7 @@ void tell_opened(const char* path, bool only_reads, int descriptor) {
   } else if (fstat(descriptor, &status) == 0) {
     observer->opened(path, FileInfo::Id(status.st_dev, status.st_ino));
   } else {
-    observer->used("failing to read", path);
+    observer->failed_to_open(path);
   }
 }
 

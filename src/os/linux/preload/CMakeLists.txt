@@ -31,7 +31,8 @@ endfunction()
 
 add_library(clkiln_preload MODULE preload.c)
 target_compile_definitions(clkiln_preload PRIVATE CLKILN_DLSYM_VERSION="${dlsym_version}")
-target_link_libraries(clkiln_preload PRIVATE ${CMAKE_DL_LIBS})
+# A glibc before 2.34 has the functions there.
+target_link_libraries(clkiln_preload PRIVATE -Wl,--no-as-needed -l:libdl.so.2)
 target_link_options(clkiln_preload PRIVATE LINKER:-z,now LINKER:-z,nodelete)
 set_target_properties(clkiln_preload PROPERTIES UNITY_BUILD OFF)
 clkiln_place_preload(clkiln_preload ${platforms})

@@ -14,6 +14,13 @@
 
 #define VISIBLE __attribute__((visibility("default")))
 
+// In the versions that every glibc has, since a program may bring an older one than the system's.
+#define OLDEST(name) __asm__(".symver " #name ", " #name "@" CLKILN_DLSYM_VERSION)
+OLDEST(dladdr);
+OLDEST(dlerror);
+OLDEST(dlopen);
+OLDEST(dlvsym);
+
 typedef void* (*Lookup)(void* handle, const char* name);
 
 static _Atomic(Lookup) next_dlsym;
@@ -54,9 +61,12 @@ static void attach_if_reached(void* handle) {
 
 // Sanitizers and allocators ask for RTLD_NEXT before they can serve any call.
 __attribute__((noinline)) static void before_lookup(void* handle, const char* name) {
+  // A lookup that fails allocates, and a wrapper of malloc may then come here again.
+  static _Thread_local int is_looking;
   const int saved = errno;
   if (handle != RTLD_NEXT && handle != RTLD_DEFAULT) {
-    attach_if_reached(handle);
+    if (is_looking++ == 0) attach_if_reached(handle);
+    --is_looking;
   } else {
     const char* prefix = CLKILN_COMPILER_PREFIX;
     for (; *prefix != '\0' && *prefix == *name; ++prefix) ++name;

@@ -1,5 +1,5 @@
+#include "core/engine/recorder.hpp"
 #include "core/service/client/tasks.hpp"
-
 #include "opencl/build/driver.hpp"
 #include "opencl/drivers/pocl/folder_binary.hpp"
 #include "opencl/drivers/pocl/lean_binary.hpp"
@@ -27,7 +27,19 @@ pocl::LaunchCode compile_again(Drivers& drivers, const Drivers::Device& device,
 
 }  // namespace
 
+bool compile_launches(Drivers& drivers, const Drivers::Device& device, const store::Entry& entry,
+                      const scan::Recipe& recipe, const std::set<std::string>& names) {
+  const std::set<std::string> lacking = pocl::lacking_launch_code(entry, names);
+  const pocl::PendingLaunchCode build{.options = recipe.options, .float_modes = recipe.float_modes};
+  return !lacking.empty() &&
+         pocl::add_launch_code(drivers.store(), entry,
+                               compile_again(drivers, device, entry, build, lacking));
+}
+
 bool add_launch_code(Drivers& drivers, const pocl::PendingLaunchCode& pending) {
+  if (pending.recording)
+    engine::add_to_recording(drivers.store(), *pending.recording,
+                             pocl::list_launch_code(pending.folder));
   const store::EntryPtr entry =
       drivers.store().cache.disk().read_entry(pending.key, store::Disk::Use::kNo);
   if (!entry) return true;

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <map>
+#include <memory>
 #include <string>
 
-#include "nvrtc/guest/conditions.hpp"
+#include "nvrtc/build/conditions.hpp"
 #include "nvrtc/identity.hpp"
 #include "os/hooks.hpp"
 
@@ -36,6 +38,11 @@ class Library {
   /// The first fields of a key. Throws key::Bypass.
   [[nodiscard]] std::vector<key::Field> fields() const;
 
+  using Program = std::unique_ptr<void, std::function<void(Handle)>>;
+  /// For a worker. Throws base::Error, as does `log_of`.
+  [[nodiscard]] Program create(const Request& request) const;
+  [[nodiscard]] std::string log_of(Handle program) const;
+
   [[nodiscard]] Status compile(Handle program, const std::vector<std::string>& options) const;
   /// Of a program that has been compiled. Throws base::Error.
   [[nodiscard]] Result result_of(Handle program, const Request& request) const;
@@ -43,6 +50,10 @@ class Library {
  private:
   template <class... Arguments>
   Status call(std::string_view name, Arguments... arguments) const;
+  /// Throws base::Error unless it succeeds.
+  template <class... Arguments>
+  void expect(const std::string& name, Arguments... arguments) const;
+  [[nodiscard]] std::string output_of(Handle program, std::string_view kind) const;
 
   os::PinnedLibrary library_;
   std::map<std::string, void*, std::less<>> functions_;

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "base/action.hpp"
-#include "nvrtc/guest/headers.hpp"
+#include "nvrtc/build/headers.hpp"
 #include "os/hooks.hpp"
 
 namespace clkiln::nvrtc {
@@ -28,6 +28,7 @@ struct TouchedInput : base::Error {
 class Observation final : public os::Observer {
  public:
   void opened(const char* path, std::optional<os::FileInfo::Id> id) noexcept override;
+  void failed_to_open(const char* path) noexcept override;
   void found(const char* path, os::FileInfo::Id id, bool is_regular) noexcept override;
   void used(const char* activity, const char* path) noexcept override;
   void read_variable() noexcept override;

@@ -1,4 +1,4 @@
-#include "nvrtc/guest/observation.hpp"
+#include "nvrtc/build/observation.hpp"
 
 #include "base/text.hpp"
 #include "core/key/bypass.hpp"
@@ -36,6 +36,12 @@ void Observation::add(const std::string& path, std::optional<os::FileInfo::Id> i
 
 void Observation::opened(const char* path, std::optional<os::FileInfo::Id> id) noexcept {
   attempt([&] { add(path, id); });
+}
+
+void Observation::failed_to_open(const char* path) noexcept {
+  attempt([&] {
+    throw key::Bypass(key::Reason::kUnreadableInclude, base::concat(path, " cannot be opened"));
+  });
 }
 
 void Observation::found(const char* path, os::FileInfo::Id id, bool is_regular) noexcept {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "nvrtc/build/observation.hpp"
 #include "nvrtc/entry.hpp"
-#include "nvrtc/guest/observation.hpp"
 #include "nvrtc/request.hpp"
 #include "settings/settings.hpp"
 
@@ -22,6 +22,9 @@ struct Result {
 Facts note_facts(const Request& request, const Reading& reading,
                  const std::vector<TriedPath>& tried, const Result& result, base::Time start,
                  const settings::Settings& settings);
+
+/// NVRTC takes the program for a header of its name, and opens no file for that.
+bool may_include_itself(const Facts& facts, const Request& request);
 
 /// In words, the first condition that does not hold for this request. Nothing if all do.
 std::optional<std::string> failed_condition(const Facts& facts, const Request& request,

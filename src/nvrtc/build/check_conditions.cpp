@@ -2,9 +2,9 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "nvrtc/guest/conditions.hpp"
-#include "nvrtc/guest/file_numbers.hpp"
-#include "nvrtc/guest/variables.hpp"
+#include "nvrtc/build/conditions.hpp"
+#include "nvrtc/build/file_numbers.hpp"
+#include "nvrtc/build/variables.hpp"
 
 namespace clkiln::nvrtc {
 namespace {
@@ -42,6 +42,19 @@ std::optional<std::string> change_of_paths(const Facts& facts, const Request& re
 
 }  // namespace
 
+bool may_include_itself(const Facts& facts, const Request& request) {
+  const std::string name = base::file_name_of(request.name);
+  const auto is_in_embedded = [&](const EmbeddedHeader& header) {
+    return header.name.ends_with(name) || base::contains(header.text, name);
+  };
+  const auto was_tried = [&](const PathCondition& path) {
+    return path.locations.front().rest.ends_with(name);
+  };
+  return base::contains(request.source, name) ||
+         std::ranges::any_of(request.headers, is_in_embedded) ||
+         std::ranges::any_of(facts.paths, was_tried);
+}
+
 std::optional<std::string> failed_condition(const Facts& facts, const Request& request,
                                             const Reading& reading,
                                             const settings::Settings& settings) {
@@ -52,6 +65,8 @@ std::optional<std::string> failed_condition(const Facts& facts, const Request& r
   if ((facts.name && *facts.name != base::digest_of(request.name)) ||
       (facts.file_name && *facts.file_name != base::digest_of(base::file_name_of(request.name))))
     return "the program had another name, which is in the code";
+  if (!facts.name && may_include_itself(facts, request))
+    return "the program is now named like one of its headers";
   if (facts.folders && *facts.folders != reading.digest_of_folders())
     return "the working folder or an -I folder was another";
   if (auto change = change_of_paths(facts, request, reading)) return change;

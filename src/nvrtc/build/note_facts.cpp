@@ -4,11 +4,11 @@
 
 #include "base/text.hpp"
 #include "core/key/bypass.hpp"
-#include "nvrtc/guest/conditions.hpp"
-#include "nvrtc/guest/file_numbers.hpp"
-#include "nvrtc/guest/locations.hpp"
-#include "nvrtc/guest/mentions.hpp"
-#include "nvrtc/guest/variables.hpp"
+#include "nvrtc/build/conditions.hpp"
+#include "nvrtc/build/file_numbers.hpp"
+#include "nvrtc/build/locations.hpp"
+#include "nvrtc/build/mentions.hpp"
+#include "nvrtc/build/variables.hpp"
 
 namespace clkiln::nvrtc {
 namespace {
@@ -127,10 +127,11 @@ void note_names_in_code(Facts& facts, Code code, const Request& request, const R
   if (code.may_hold(request.name)) facts.name = base::digest_of(request.name);
   if (const std::string last = base::file_name_of(request.name); code.may_hold_file_name(last))
     facts.file_name = base::digest_of(last);
-  // The root alone is looked for first, since hundreds of headers share it.
+  // The root is looked for first, since hundreds of headers share it. What lies between it and the
+  // file's name may be spelt otherwise than it was opened.
   const auto is_in_code = [&](const Location& location) {
     return code.may_hold(Location{location.root}.path_among(reading.roots)) &&
-           code.may_hold(location.path_among(reading.roots));
+           code.may_hold(base::file_name_of(location.rest));
   };
   for (PathCondition& condition : facts.paths) {
     if (condition.content && std::ranges::any_of(condition.locations, is_in_code))
@@ -171,7 +172,7 @@ Facts note_facts(const Request& request, const Reading& reading,
   FileNumbers numbers(request);
   for (const auto& [path, header] : tried) {
     PathCondition& condition = facts.paths.emplace_back();
-    condition.locations = locations_of(path, reading, inputs);
+    condition.locations = locations_of(path, reading, inputs, mentions.has_computed_include);
     if (!is_accounted_for(condition.locations, inputs)) facts.folders = reading.digest_of_folders();
     if (!header) continue;
     condition.content = header->digest;
@@ -184,6 +185,8 @@ Facts note_facts(const Request& request, const Reading& reading,
   const bool is_opaque =
       mentions.computes_with_path || reading.has_debug_info || has_intermediate_code(result);
   note_names_in_code(facts, Code(result, facts, is_opaque), request, reading);
+  if (inputs.have(base::file_name_of(request.name)) || may_include_itself(facts, request))
+    facts.name = base::digest_of(request.name);
   return facts;
 }
 

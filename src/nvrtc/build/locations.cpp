@@ -1,4 +1,4 @@
-#include "nvrtc/guest/locations.hpp"
+#include "nvrtc/build/locations.hpp"
 
 #include <algorithm>
 
@@ -17,7 +17,8 @@ bool could_spell(Texts& inputs, std::string_view folders) {
 
 }  // namespace
 
-std::vector<Location> locations_of(const std::string& path, const Reading& reading, Texts& inputs) {
+std::vector<Location> locations_of(const std::string& path, const Reading& reading, Texts& inputs,
+                                   bool has_computed_include) {
   // NVRTC 13.4 puts the working folder before a relative path.
   std::vector<std::string> forms = {path};
   for (const std::string& folder : reading.working_folders) {
@@ -34,14 +35,16 @@ std::vector<Location> locations_of(const std::string& path, const Reading& readi
   }
   std::ranges::stable_sort(all, {}, [](const Location& each) { return each.rest.size(); });
   std::erase_if(all, [&, inner = all.front().rest.size()](const Location& each) {
-    return !could_spell(inputs, std::string_view(each.rest).substr(0, each.rest.size() - inner));
+    const bool is_below_option = each.root != 0 && each.root != Location::kNoRoot;
+    return !(has_computed_include && is_below_option) &&
+           !could_spell(inputs, std::string_view(each.rest).substr(0, each.rest.size() - inner));
   });
   return all;
 }
 
 bool is_accounted_for(const std::vector<Location>& locations, Texts& inputs) {
-  const auto& [root, rest] = locations.front();
-  return root != Location::kNoRoot || could_spell(inputs, rest.substr(0, rest.rfind('/') + 1));
+  const std::string& rest = locations.front().rest;
+  return could_spell(inputs, rest.substr(0, rest.rfind('/') + 1));
 }
 
 }  // namespace clkiln::nvrtc

@@ -1,4 +1,4 @@
-#include "nvrtc/guest/headers.hpp"
+#include "nvrtc/build/headers.hpp"
 
 #include <map>
 #include <mutex>

@@ -1,4 +1,4 @@
-#include "nvrtc/guest/variables.hpp"
+#include "nvrtc/build/variables.hpp"
 
 #include <mutex>
 

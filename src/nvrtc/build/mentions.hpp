@@ -10,6 +10,8 @@ struct Mentions {
   std::string_view time_macro;  ///< Empty if there is none.
   /// It uses a file's name in another way than to print it. A printed name shows in the code.
   bool computes_with_path = false;
+  /// A macro names a header, and may have pasted that name together.
+  bool has_computed_include = false;
 
   void add_those_of(std::string_view text);
 };

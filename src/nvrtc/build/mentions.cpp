@@ -1,8 +1,9 @@
-#include "nvrtc/guest/mentions.hpp"
+#include "nvrtc/build/mentions.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <span>
 #include <string>
 
 #include "base/text.hpp"
@@ -101,6 +102,18 @@ void Mentions::add_those_of(std::string_view text) {
   for (const std::string_view word : kTimeWords) {
     if (has_mention(joined, word, [](const Mention&) { return true; })) time_macro = word;
   }
+  const auto is_computed = [](const Mention& mention) {
+    const std::string_view name = base::trim(mention.text.substr(mention.end, kNear));
+    return base::trim(mention.before()).ends_with('#') && !name.empty() &&
+           is_word_part(name.front());
+  };
+  has_computed_include = has_computed_include || has_mention(joined, "include", is_computed);
+  const auto is_defined = [](const Mention& mention) {
+    // As an option, it comes with and without its "-D".
+    return mention.start == 0 || base::trim(mention.before()).ends_with("define");
+  };
+  for (const std::string_view word : std::span(kPrinters).first(4))
+    computes_with_path = computes_with_path || has_mention(joined, word, is_defined);
   for (const std::string_view word : kPathWords)
     computes_with_path = computes_with_path || has_mention(joined, word, may_compute);
 }

@@ -1,4 +1,4 @@
-#include "nvrtc/guest/texts.hpp"
+#include "nvrtc/build/texts.hpp"
 
 #include <algorithm>
 #include <cctype>

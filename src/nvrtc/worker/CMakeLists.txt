@@ -1,0 +1,1 @@
+clkiln_part(nvrtc_worker USES clkiln_nvrtc_build clkiln_service)
