@@ -62,6 +62,8 @@ struct Command {
   int (*run)(const Invocation&) = nullptr;
   /// It runs, and deals with `settings.problems` itself, where other commands refuse.
   bool tolerates_bad_settings = false;
+  /// It deals with this machine's cache alone, so `--remote` would mislead.
+  bool is_local = false;
   /// This system lacks it. `run` says so, whatever words follow its name.
   bool is_absent = false;
 };

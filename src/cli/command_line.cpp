@@ -116,6 +116,12 @@ class CommandLineReader {
       throw UsageError("name a command before \"--\", as in clkiln run -- ./app");
     }
     check_operands(*line_.command, line_.invocation.operands);
+    if (line_.command->is_local && settings_.contains("remote") &&
+        !settings_.at("remote").empty()) {
+      throw UsageError(
+          concat(line_.command->name, " deals with this machine's cache, and takes no --remote"),
+          "clkiln prune FOLDER tidies a folder remote, and a server's own tools any other");
+    }
     line_.invocation.settings = settings::load_settings(settings_);
     return std::move(line_);
   }

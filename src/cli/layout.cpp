@@ -1,23 +1,11 @@
 #include "cli/layout.hpp"
 
 #include <algorithm>
-#include <chrono>
 
 #include "base/text.hpp"
-#include "cli/output.hpp"
 
 namespace clkiln::cli {
-namespace {
-
-bool starts_character(char byte) {
-  return (static_cast<unsigned char>(byte) & 0xc0) != 0x80;
-}
-
-std::size_t width_of(std::string_view text) {
-  return static_cast<std::size_t>(std::ranges::count_if(text, starts_character));
-}
-
-}  // namespace
+using base::width_of;
 
 std::vector<std::string> aligned(const std::vector<Row>& rows,
                                  const std::vector<std::size_t>& to_the_right) {
@@ -64,23 +52,6 @@ std::string wrapped(std::string_view lead, std::string_view text) {
     column += width_of(word);
   }
   return lines + "\n";
-}
-
-std::string shortened(std::string_view text, std::size_t width) {
-  if (width_of(text) <= width) return std::string(text);
-  std::size_t end = 0;
-  for (std::size_t kept = 0; !starts_character(text[end]) || kept++ + 3 < width;) ++end;
-  return base::concat(text.substr(0, end), "...");
-}
-
-std::string ago(base::Time time) {
-  const auto minutes = std::chrono::duration_cast<std::chrono::minutes>(base::now() - time).count();
-  if (minutes < -1) return "at " + base::timestamp(time) + " by a clock that is ahead of this one";
-  if (minutes < 1) return "just now";
-  const auto count = static_cast<std::uint64_t>(minutes);
-  if (count < 120) return counted(count, "minute", "minutes") + " ago";
-  if (count / 60 < 48) return counted(count / 60, "hour", "hours") + " ago";
-  return counted(count / 60 / 24, "day", "days") + " ago";
 }
 
 }  // namespace clkiln::cli

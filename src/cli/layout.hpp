@@ -1,4 +1,4 @@
-// Text for people: columns, paragraphs and times.
+// Text for people: columns and paragraphs.
 #pragma once
 
 #include <cstddef>
@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/time.hpp"
+#include "base/words.hpp"
 
 namespace clkiln::cli {
 
@@ -23,10 +23,7 @@ std::string columns(const std::vector<Row>& rows,
 /// `text` filled into lines of 80 columns, the first after `lead` and the others below its end.
 std::string wrapped(std::string_view lead, std::string_view text);
 
-/// At most `width` characters, the last of them "..." if it had more.
-std::string shortened(std::string_view text, std::size_t width);
-
-/// "just now", "5 minutes ago", "3 days ago".
-std::string ago(base::Time time);
+using base::ago;
+using base::shortened;
 
 }  // namespace clkiln::cli

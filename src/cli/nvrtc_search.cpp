@@ -4,9 +4,11 @@
 #include <array>
 #include <set>
 
+#include "base/once.hpp"
 #include "base/text.hpp"
 #include "cli/run/interception.hpp"
 #include "nvrtc/recording.hpp"
+#include "os/command.hpp"
 #include "os/module.hpp"
 #include "os/system.hpp"
 
@@ -20,19 +22,37 @@ std::vector<std::string> names_in_folder(const base::Path& folder) {
   return base::default_on<os::Error>([&] { return os::list_folder(folder); });
 }
 
-/// The active environment's, or else that of the first Python on PATH.
-std::vector<base::Path> prefixes_of_environment() {
+std::vector<base::Path> active_prefixes() {
   std::vector<base::Path> prefixes;
   for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
     const std::string prefix = os::get_variable(variable).value_or("");
     if (!prefix.empty()) prefixes.emplace_back(prefix);
   }
+  return prefixes;
+}
+
+/// The active environment's, or else that of the first Python on PATH.
+std::vector<base::Path> prefixes_of_environment() {
+  std::vector<base::Path> prefixes = active_prefixes();
   const std::string path = os::get_variable("PATH").value_or("");
   for (const base::Path folder : base::split(path, os::kListSeparator)) {
     if (prefixes.empty() && folder.is_absolute() && os::can_execute(folder / "python3"))
       prefixes.push_back(base::parent_of(folder));
   }
   return prefixes;
+}
+
+/// Only Python knows of the user's own packages, and what is behind a shim of pyenv's.
+std::string search_path_of_python() {
+  constexpr std::size_t kMostBytes = 1 << 20;
+  if constexpr (kHasNvrtcFront) {
+    return base::default_on<os::Error>([] {
+      return os::read_command({"python3", "-c", "import sys; print(*sys.path, sep=':', end='')"},
+                              os::current_environment(), kMostBytes, std::chrono::seconds(10))
+          .text;
+    });
+  }
+  return "";
 }
 
 std::vector<base::Path> folders_of_environment() {
@@ -50,20 +70,21 @@ std::vector<base::Path> folders_of_environment() {
 }  // namespace
 
 std::vector<std::string> python_package_folders() {
-  const std::string path = os::get_variable("PYTHONPATH").value_or("");
   std::vector<std::string> folders;
-  for (const std::string_view each : base::split(path, os::kListSeparator)) {
-    if (base::Path(each).is_absolute()) folders.emplace_back(each);
-  }
-  for (const base::Path& prefix : prefixes_of_environment()) {
-    for (const base::Path& lib : {prefix / "lib", prefix / "local/lib"}) {
-      for (const std::string& python : names_in_folder(lib)) {
-        if (!python.starts_with("python") || os::is_symbolic_link(lib / python)) continue;
-        for (const char* name : {"site-packages", "dist-packages"})
-          folders.push_back((lib / python / name).string());
-      }
+  const auto add_list = [&](const std::string& list) {
+    for (const std::string_view each : base::split(list, os::kListSeparator)) {
+      if (base::Path(each).is_absolute()) folders.emplace_back(each);
+    }
+  };
+  add_list(os::get_variable("PYTHONPATH").value_or(""));
+  const std::vector<base::Path> prefixes = active_prefixes();
+  for (const base::Path& prefix : prefixes) {
+    for (const std::string& python : names_in_folder(prefix / "lib")) {
+      if (python.starts_with("python") && !os::is_symbolic_link(prefix / "lib" / python))
+        folders.push_back((prefix / "lib" / python / "site-packages").string());
     }
   }
+  if (prefixes.empty()) add_list(base::made_once([] { return search_path_of_python(); }));
   // Where pip has installed the command.
   folders.push_back(nvrtc::package_folder_of(os::program_path().string()));
   std::erase_if(folders, [](const std::string& each) { return names_in_folder(each).empty(); });

@@ -1,9 +1,13 @@
 #include "cli/obstacles.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "cli/output.hpp"
+#include "core/remote/transport/address.hpp"
 #include "core/store/disk.hpp"
 #include "os/file.hpp"
+#include "os/system.hpp"
 
 namespace clkiln::cli {
 namespace {
@@ -13,6 +17,13 @@ bool has_no_room(const store::Folder& folder) {
   constexpr std::uint64_t kLeast = 8 << 10;
   return os::free_bytes(folder.root()).value_or(kLeast) < kLeast &&
          store::Disk(folder, 0).list().empty();
+}
+
+bool only_reads_remotes(const settings::Settings& settings) {
+  const auto usable = remote::parse_addresses(settings.remote, os::current_environment()).usable;
+  const bool has_key = !settings.signing_key.empty() || settings.trust_remote;
+  return os::kHasHelper && !usable.empty() &&
+         (!has_key || std::ranges::all_of(usable, &remote::Address::read_only));
 }
 
 }  // namespace
@@ -38,6 +49,8 @@ std::optional<base::Error> obstacle_to_caching(const settings::LoadedSettings& s
   const bool stores = writes_entries(values.mode);
   const store::Folder folder(values.dir, stores);
   if (!stores && (folder.readable() || !values.remote.empty())) return std::nullopt;
+  // As in a container image: it only reads a remote, and needs no folder for that.
+  if (folder.problem() && !folder.readable() && only_reads_remotes(values)) return std::nullopt;
   if (const auto& problem = folder.problem()) {
     return problem->about(folder.readable() ? "nothing new is cached: " : "nothing is cached: ");
   }

@@ -34,8 +34,4 @@ std::string rounded_size(std::uint64_t bytes) {
   return fmt::format("{:.1f} TB", size);
 }
 
-std::string counted(std::uint64_t count, std::string_view one, std::string_view many) {
-  return fmt::format("{} {}", count, count == 1 ? one : many);
-}
-
 }  // namespace clkiln::cli

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/words.hpp"
+
 namespace clkiln::cli {
 
 void print(std::string_view data);
@@ -17,7 +19,6 @@ std::string coloured(std::string_view text, Colour colour);
 
 /// For people: "1.2 MB".
 std::string rounded_size(std::uint64_t bytes);
-/// "1 entry", "2 entries".
-std::string counted(std::uint64_t count, std::string_view one, std::string_view many);
+using base::counted;
 
 }  // namespace clkiln::cli

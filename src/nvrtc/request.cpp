@@ -124,8 +124,12 @@ Request with_architecture(Request request, std::string_view architecture) {
     const std::vector<std::string_view> words = base::split(*option, "= ");
     if (words.empty() || (words[0] != "-arch" && words[0] != "--gpu-architecture")) continue;
     if (words.size() == 1 && option + 1 != request.options.end()) ++option;
-    if (const std::size_t mark = option->find('_'); mark != std::string::npos)
-      option->replace(mark, std::string::npos, architecture.substr(architecture.find('_')));
+    const std::size_t mark = option->find('_');
+    const std::string wanted(architecture.substr(architecture.find('_')));
+    // An application that asks for sm_90a does so on every sm_90.
+    if (mark != std::string::npos && !option->ends_with(wanted + "a") &&
+        !option->ends_with(wanted + "f"))
+      option->replace(mark, std::string::npos, wanted);
   }
   return request;
 }

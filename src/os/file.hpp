@@ -103,6 +103,12 @@ void remove_tree(const Path& path);
 Path real_path(const Path& path);
 /// What this user can still write to the file system of `path`. Nothing if that does not tell.
 std::optional<std::uint64_t> free_bytes(const Path& path);
+/// The same in files, where it has room for only so many.
+std::optional<std::uint64_t> free_files(const Path& path);
+/// Nothing if the file system does not tell.
+std::optional<base::Time> creation_time(const Path& path);
+/// "root" or "user 1001". Empty if it is this user's, or that is not known.
+std::string other_owner(const Path& path);
 bool is_symbolic_link(const Path& path);
 /// What a symlink leads to, which may be another.
 Path link_target(const Path& path);

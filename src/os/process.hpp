@@ -86,6 +86,14 @@ bool is_running(const ProcessId& process);
 /// Whether a signal or a debugger has stopped it.
 bool is_stopped(int pid);
 
+/// This process's parent, its parent, and so on, as far as the system says; `most` of them.
+std::vector<int> ancestors(std::size_t most);
+/// No later than it really was.
+base::Time start_of_this_process();
+/// This process's, without the program's name. Empty if the system does not say.
+std::vector<std::string> arguments();
+std::string host_name();
+
 std::string program_name();
 base::Path program_path();
 

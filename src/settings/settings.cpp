@@ -51,7 +51,15 @@ void apply_file(LoadedSettings& loaded, const base::Path& path) {
     const std::string origin = base::concat(path, ", line ", std::to_string(line.line));
     if (is_retired(line.name)) continue;
     if (line.problem.empty()) {
-      apply_value(loaded, line.name, line.value, base::parent_of(path), origin);
+      const auto problem = base::error_from<base::BadValue>([&] {
+        const Setting* setting = find_setting(line.name);
+        const bool is_path = setting != nullptr && setting->value_name == "PATH";
+        apply_value(loaded, line.name, is_path ? with_variables_expanded(line.value) : line.value,
+                    base::parent_of(path), origin);
+      });
+      if (problem)
+        loaded.problems.push_back(
+            base::concat(line.name, ": ", problem->what(), " (", origin, ")"));
     } else {
       loaded.problems.push_back(
           base::concat(line.name, line.name.empty() ? "" : ": ", line.problem, " (", origin, ")"));

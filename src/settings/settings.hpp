@@ -17,6 +17,8 @@ namespace clkiln::settings {
 
 enum class Mode { kOn, kOff, kReadOnly, kRecache };
 
+enum class LogFormat { kText, kJson };
+
 inline bool writes_entries(Mode mode) {
   return mode == Mode::kOn || mode == Mode::kRecache;
 }
@@ -29,7 +31,8 @@ struct Settings {
   std::string name_space;
   bool ignore_time_macros = false;
   std::string build_options;
-  base::Path log;   ///< A file, or "stderr".
+  base::Path log;  ///< A file, or "stderr".
+  LogFormat log_format = LogFormat::kText;
   base::Path dump;  ///< A folder, or "stderr".
   bool record = false;
   bool share_recordings = false;

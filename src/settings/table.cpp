@@ -64,6 +64,7 @@ struct PathValue {
     if (text.find_first_of(std::string_view("\n\0", 2)) != std::string_view::npos) {
       throw base::BadValue(base::concat("\"", text, "\" is not one path"));
     }
+    if (text.starts_with('$')) return os::joined(folder, with_variables_expanded(text));
     const bool is_in_home = text == "~" || text.starts_with("~/") ||
                             (os::kBackslashSeparates && text.starts_with("~\\"));
     if (!is_in_home) return os::joined(folder, with_first_variable_expanded(text));
@@ -134,6 +135,17 @@ struct ModeValue {
   }
 };
 
+struct FormatValue {
+  static constexpr std::string_view kName = "FORMAT";
+  static LogFormat parse(std::string_view text, const base::Path& /*folder*/) {
+    const std::string word = base::lower(base::trim(text));
+    if (word == "text") return LogFormat::kText;
+    if (word == "json") return LogFormat::kJson;
+    throw base::BadValue(base::concat("\"", text, "\" is not a format"), "write text or json");
+  }
+  static std::string print(LogFormat value) { return value == LogFormat::kJson ? "json" : "text"; }
+};
+
 template <class Kind, auto Member>
 constexpr Setting setting(std::string_view name, std::string_view help) {
   return {name,
@@ -166,6 +178,8 @@ constexpr std::array kSettings = {
                                                     "Options to add to every build and compile"),
     setting<TargetValue, &Settings::log>("log",
                                          "A file, or stderr, that gets a line for each build"),
+    setting<FormatValue, &Settings::log_format>("log_format",
+                                                "text, or json for one object a line"),
     setting<TargetValue, &Settings::dump>(
         "dump", "A folder, or stderr, that gets each source with its device and options"),
     setting<SwitchValue, &Settings::record>(

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "base/text.hpp"
+#include "os/host.hpp"
 #include "os/system.hpp"
 #include "settings/calendar.hpp"
 
@@ -146,6 +147,27 @@ std::string rounded_duration(base::Duration duration) {
   if (duration < 1s) return tenths(kSecond / 1000, "ms");
   if (duration < 2min) return tenths(kSecond, "s");
   return duration < 2h ? tenths(kSecond * 60, "min") : tenths(kSecond * 3600, "h");
+}
+
+std::string with_variables_expanded(std::string_view path) {
+  std::string expanded;
+  for (std::size_t at = 0; (at = path.find('$')) != std::string_view::npos;) {
+    const bool has_braces = path.substr(at).starts_with("${");
+    const std::size_t start = at + (has_braces ? 2 : 1);
+    const std::size_t end = std::min(
+        path.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789", start), path.size());
+    const std::string name(path.substr(start, end - start));
+    const std::string value = name.empty() ? "" : os::get_variable(name).value_or("");
+    if (has_braces && !path.substr(end).starts_with('}'))
+      throw base::BadValue(
+          base::concat("\"", path, "\" holds more than a variable's name in braces"),
+          "write the whole path");
+    if (!name.empty() && value.empty())
+      throw base::BadValue(base::concat("$", name, " is not set"), "write the whole path");
+    expanded += base::concat(path.substr(0, name.empty() ? start : at), value);
+    path.remove_prefix(has_braces ? end + 1 : end);
+  }
+  return base::concat(expanded, path);
 }
 
 }  // namespace clkiln::settings

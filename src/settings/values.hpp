@@ -38,4 +38,8 @@ std::string rounded_duration(base::Duration duration);
 /// On Windows, without the quotes and spaces around it that cmd's `set` leaves in a variable.
 std::string_view without_shell_marks(std::string_view path);
 
+/// With the value of each $NAME and ${NAME}, as a shell would give a path. Only a name in capitals
+/// counts. Throws base::BadValue for one that is not set.
+std::string with_variables_expanded(std::string_view path);
+
 }  // namespace clkiln::settings

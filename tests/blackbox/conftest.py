@@ -5,6 +5,7 @@ import os
 import pytest
 from harness import POSE_AS_POCL, Missing, Sandbox
 from harness.drivers import GPU_DRIVERS
+from harness.fronts import Nvrtc, OpenCL
 
 # Of the quick tests, only these have several threads in clkiln's code.
 THREADED = ("ahead", "crowds", "helper_faults", "layer", "lost_work", "remote_faults", "waiting")
@@ -61,6 +62,12 @@ def box(tmp_path, driver):
     sandbox = Sandbox(tmp_path, driver)
     yield sandbox
     sandbox.close()
+
+
+@pytest.fixture(params=[OpenCL, pytest.param(Nvrtc, marks=pytest.mark.wide)])
+def front(request):
+    """Runs the test for each compiler."""
+    return request.param()
 
 
 @pytest.fixture(params=[{}, POSE_AS_POCL], ids=["at-once", "by-helper"])

@@ -18,7 +18,7 @@ from harness import (
     servers,
     wait_until,
 )
-from harness.fleet import Fleet, mock, patient
+from harness.fleet import Fleet, mock, patient, without_notes
 from harness.processes import halt
 from harness.web import Answer, web
 
@@ -182,7 +182,7 @@ def test_the_order_is_asked_for_beside_the_first_entry_and_no_entry_twice(box):
         server.intercept = lambda _: wait_until(lambda: len(server.requests) > 1, "the other")
         assert reader.probe(*builds(reader, ALL)).compiles == 0
         reader.wait_for_helpers()
-        assert sorted(each.path for each in server.requests) == sorted(server.files)
+        assert sorted(each.path for each in server.requests) == sorted(without_notes(server.files))
 
 
 def test_a_far_web_server_is_asked_for_the_rest_side_by_side(box):

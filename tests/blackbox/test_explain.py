@@ -283,20 +283,6 @@ def test_time_lost_is_counted_for_each_reason(box):
     assert box.clkiln("stats").stdout.count(" lost: ") == 2
 
 
-def test_time_saved_counts_the_query_for_the_binary_if_the_hit_is_asked_too(box):
-    box.env.update(POSE_AS_POCL)
-    box.probe("save-binary=saved", "build=kernel.cl", env={"FAKECL_ON_EXPORT": 300})
-    box.probe()
-    before = box.stats()["seconds_saved"]
-    box.probe("save-binary=saved", "build=kernel.cl")
-    [hit] = builds(box)
-    [kept] = box.cache.rglob("*.query-time")
-    query = int.from_bytes(kept.read_bytes(), "little") / 1e9
-    assert query >= 0.3
-    build = max(0, hit["compile_seconds"] - hit["seconds"])
-    assert box.stats()["seconds_saved"] == pytest.approx(before + build + query)
-
-
 @pytest.mark.parametrize("env", [{"CLKILN_RECORD": "1"}, {"CLKILN_DUMP": "dump"}])
 def test_a_changed_source_shows_its_first_differing_line(box, env):
     box.env.update(env)

@@ -36,7 +36,9 @@ def test_helper_that_crashes_or_hangs_is_ended_and_costs_only_that_entry(box, st
     box.probe()
     box.wait_for_helpers()
     run = box.probe("build=bad.cl", env={"CLKILN_HELPER_TIMEOUT": "1s"} if fate == "hang" else {})
-    assert (run.reports, run.stderr) == (box.probe("build=bad.cl", cached=False).reports, "")
+    assert run.reports == box.probe("build=bad.cl", cached=False).reports
+    [line] = run.stderr.splitlines()
+    assert {"crash": "crashed with signal 6", "hang": "longer than helper_timeout"}[fate] in line
     wait_until(lambda: not box.processes(), "the helpers to end")
     assert (len(box.entries()), pending(box), box.stats()["errors"]) == (1, [], 1)
 

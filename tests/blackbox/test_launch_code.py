@@ -6,7 +6,7 @@ import sys
 import pytest
 from harness import BUILD, POSE_AS_POCL, PROBE, REPOSITORY, kernel, wait_until
 from harness.faults import start_application
-from harness.fleet import Fleet, patient
+from harness.fleet import ENTRY, Fleet, parcels, patient
 
 pytestmark = pytest.mark.drivers("pocl")
 both_versions = pytest.mark.drivers("pocl", "pocl7")
@@ -183,7 +183,7 @@ def test_launch_code_outlives_the_applications_include_folder(box):
 def test_added_code_travels_through_a_remote_and_a_bundle_under_its_own_signature(box):
     fleet = Fleet(box, patient(f"file://{box.root}/shared"))
     fleet.writer().probe(*launches(8))
-    [parcel] = (box.root / "shared").glob("??/*")
+    [parcel] = parcels(box.root / "shared", ENTRY)
     signed_bytes = parcel.read_bytes()
 
     box.clkiln("keygen", "second.key")

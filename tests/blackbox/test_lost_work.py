@@ -146,7 +146,7 @@ def test_processes_of_one_host_share_a_service_and_its_connections(box):
         assert len(reader.helpers()) == 1
         gate.open()
         assert sum(run.finish().compiles for run in runs) == 32
-        assert len(server.connections) < len(server.requests) == 64
+        assert len(server.connections) < len(server.requests) == 3 * 32
 
 
 @pytest.mark.quick

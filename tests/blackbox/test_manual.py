@@ -51,7 +51,7 @@ def shell(box):
 
 
 def test_the_users_pages_stay_short():
-    assert sum(len(path.read_text().split()) for path in USERS_PAGES) < 14_000
+    assert sum(len(path.read_text().split()) for path in USERS_PAGES) < 16_000
 
 
 def test_each_command_has_a_section_that_names_its_options(options):

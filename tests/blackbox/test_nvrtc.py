@@ -153,7 +153,10 @@ def test_odd_ways_to_a_header_or_to_the_name_are_misses(box, compiles):
     printing = "#define printf(f, s) sizeof(s)\n#define VALUE printf(0, __FILE__)\n"
     jobs = [INCLUDING | {"options": [f"-I{each}"]} for each in ["one//inc", "two/inc"]]
     jobs += [
-        {"source": pasting + KERNEL, "options": [f"-I{each}", "-Ispare" if each == "two" else "-Ione/sm80"]}
+        {
+            "source": pasting + KERNEL,
+            "options": [f"-I{each}", "-Ispare" if each == "two" else "-Ione/sm80"],
+        }
         for each in ["one", "two"]
     ]
     for text in [probing, printing]:

@@ -1,6 +1,7 @@
 """NVRTC's recordings are compiled with no GPU, and the entries are what a compile would give."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 from harness import REPOSITORY, nvrtc
@@ -62,6 +63,45 @@ def test_code_that_was_warmed_for_another_architecture_equals_a_compile_for_it(b
     other = with_recordings_only(box)
     assert tally(warm(other, "--arch", "sm_80", "--arch=SM_100")) == {"compiled": 2}
     assert [compiles(other, job(number)) for number in [80, 100, 90]] == [0, 0, 1]
+
+
+def test_recorded_suffix_stays_for_its_own_architecture(box):
+    job = {"source": KERNEL, "options": ["-DVALUE=1", "-arch=sm_90a"]}
+    run(box, job, env=RECORD)
+    assert tally(warm(box, "--arch=sm_90", "--arch=sm_80")) == {"compiled": 1, "cached": 1}
+
+
+def test_each_state_of_the_headers_is_warmed(box):
+    jobs = [from_folder(box.write(f"{n}/h.h", f"#define VALUE {n}").parent) for n in [1, 2]]
+    run(box, *jobs, *jobs, release="nvrtc12", env=RECORD)
+    assert (tally(warm(box)), compiles(box, *jobs)) == ({"compiled": 2}, 0)
+
+
+def test_project_s_own_cub_is_not_taken_for_the_toolkit_s(box):
+    own = box.write("third_party/include/cub/version.cuh", "#define VALUE 3").parents[1]
+    job = {"source": f"#include <cub/version.cuh>\n{KERNEL}", "options": [f"-I{own}"]}
+    run(box, job, release="nvrtc12", env=RECORD)
+    assert (tally(warm(box)), compiles(box, job)) == ({"compiled": 1}, 0)
+
+
+def test_recorded_headers_stand_in_where_only_some_have_gone(box):
+    folder = box.write("inc/h.h", '#include "generated.h"').parent
+    generated = box.write("inc/generated.h", "#define VALUE 1")
+    run(box, from_folder(folder), release="nvrtc12", env=RECORD)
+    generated.unlink()
+    assert tally(warm(box)) == {"compiled": 1}
+    generated.write_text("#define VALUE 1")
+    assert compiles(box, from_folder(folder)) == 0
+
+
+def test_nvrtc_among_the_user_s_own_packages_is_found(box):
+    run(box, PLAIN, release="nvrtc12", env=RECORD)
+    packages = box.run("python3", "-m", "site", "--user-site", cached=False, status=None).stdout
+    wheel = Path(packages.strip()) / "nvidia/cu13"
+    wheel.mkdir(parents=True)
+    (wheel / "lib").symlink_to(nvrtc.library("nvrtc13").parent)
+    assert tally(warm(box, env={"LD_LIBRARY_PATH": None})) == {"compiled": 1}
+    assert compiles(box, PLAIN) == 0
 
 
 def test_bad_architectures_are_named(box):

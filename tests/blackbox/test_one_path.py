@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, POSE_AS_NVIDIA, POSE_AS_POCL, kernel
-from harness.fleet import Fleet, mock, patient
+from harness.fleet import Fleet, mock, patient, without_notes
 
 HERE = Path(__file__).parent
 
@@ -165,7 +165,7 @@ def test_settings_alone_decide_what_is_uploaded_and_signed(
     orders = (
         set() if maker == "warm" else {each.stem for each in machine.cache.glob("v1/*/*.order")}
     )
-    assert set(server.parcels) == (keys(machine) | orders if uploads else set())
+    assert set(without_notes(server.parcels)) == (keys(machine) | orders if uploads else set())
     if uploads:
         assert client(fleet.reader(), kind).compiles == (0 if signs else ENTRIES[kind])
         assert client(fleet.machine(CLKILN_TRUST_REMOTE=1), kind).compiles == 0
@@ -178,18 +178,18 @@ def test_each_miss_asks_the_remote_once(fleet, server, maker, kind, pose):
     make(writer, maker, kind)
     assert len(keys(writer)) == ENTRIES[kind]
     assert server.asked == dict.fromkeys(keys(writer) | set(server.asked), 1)
-    order = 0 if maker == "warm" else 1
-    assert len(server.asked) == ENTRIES[kind] + order
+    notes = server.parcels.keys() - without_notes(server.parcels)
+    assert len(server.asked.keys() - notes) == ENTRIES[kind] + 1  # For the order, or warm's index.
 
 
-def test_miss_whose_key_is_the_releases_asks_only_for_it_and_the_order(fleet, server):
+def test_miss_asks_only_for_its_key_the_order_and_its_key_note(fleet, server):
     writer = fleet.writer()
     writer.write("a.h", "#ifndef A\n#define A 1\n#endif\n")
     writer.write("kernel.cl", kernel("A", '#include "a.h"'))
     writer.probe("options=-DB", "build=kernel.cl")
     writer.wait_for_helpers()
     (key,) = keys(writer)
-    assert (server.asked[key], server.asked.total()) == (1, 2)
+    assert (server.asked[key], server.asked.total()) == (1, 3)
 
 
 @pytest.mark.parametrize("maker", ["library", "warm"])
@@ -199,8 +199,8 @@ def test_what_was_fetched_is_neither_compiled_nor_uploaded_again(fleet, server, 
     server.asked.clear()
     run = make(fleet.writer(CLKILN_TRUST_REMOTE=1), maker, "build")
     assert (run.compiles, run.helper_compiles, server.parcels) == (0, 0, unsigned)
-    assert [server.asked.pop(key) for key in unsigned] == [1, 1]
-    assert server.asked.total() == (maker != "warm")  # For the order.
+    assert [server.asked.pop(key) for key in without_notes(unsigned)] == [1, 1]
+    assert server.asked.total() == (3 if maker == "warm" else 1)  # For indexes, or the order.
 
 
 def link_fetched_objects(fleet, linker, maker, kind, objects):

@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 from harness import POSE_AS_POCL, kernel
-from harness.fleet import Fleet, patient
+from harness.fleet import ENTRY, KEY_NOTE, Fleet, parcels, patient
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
@@ -41,12 +41,15 @@ def test_upload_and_bundle_hold_no_value_and_no_path_but_in_the_drivers_binary(b
     writer = fleet.writer()
     build(writer)
     writer.clkiln("export", box.work / "bundle")
-    [parcel] = (box.root / "shared").glob("??/*")
+    [parcel] = parcels(box.root / "shared", ENTRY)
     for file in (parcel, box.work / "bundle"):
         outside, facts, binary = with_frames_unpacked(file.read_bytes())
         assert b"POCL_LICENSE" in facts
         assert not re.search(rb"hush\d|" + re.escape(bytes(box.root)), outside[:200] + facts)
         assert b"hush2" not in binary
+    [note] = parcels(box.root / "shared", KEY_NOTE)
+    fields = b"".join(with_frames_unpacked(note.read_bytes()))
+    assert b"POCL_LICENSE" in fields and b"hush" not in fields and bytes(box.root) not in fields
     assert "hush2" in writer.clkiln("show", parcel.name).stdout
 
     reader = fleet.reader()

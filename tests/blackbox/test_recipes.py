@@ -160,13 +160,17 @@ def test_pull_requests_read_redis_and_cannot_write_it(box):
     users, script = blocks_under("CI on Redis")
     box.clkiln("keygen", "fleet.key")
     secrets = {"FLEET_KEY": box.work / "fleet.key", "REDIS_PASSWORD": "SECRET"}
-    with servers.redis(more=users) as redis:
+    observer = "user observer on >x +@all"
+    with servers.redis(more=f"{users}\n{observer}") as redis:
         for programs, trusted, compiles in JOBS:
             lines, env = served_by(redis, script), secrets if trusted else {}
             job = runner(box, programs).run("sh", "-ec", lines, env=env, cached=False)
             assert (job.compiles, job.stderr) == (compiles, "")
-        assert redis.ask("ACL", "LOG") == []
-        assert redis.ask("ACL", "DRYRUN", "pulls", "SET", "clkiln:0", "0") != ["OK"]
+        cli = ["redis-cli", "-h", servers.LOOPBACK, "-p", redis.port]
+        ask = [*cli, "--user", "observer", "--pass", "x", "ACL"]
+        assert box.run(*ask, "LOG", cached=False).stdout.strip() == ""
+        for who in [[], ["--user", "pulls", "--pass", "public"], ["--pass", servers.PASSWORD]]:
+            assert box.run(*cli, *who, "SET", "clkiln:0", "0", cached=False).stdout != "OK\n"
 
 
 def writer(box, *command):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from harness import PROBE, wait_until
-from harness.fleet import Fleet, logged, patient
+from harness.fleet import Fleet, logged, patient, without_notes
 from harness.web import Answer, s3_error, web
 
 
@@ -74,12 +74,14 @@ def test_credentials_that_expire_in_mid_run_are_renewed_and_shown_nowhere(box, s
         issuer.rotate()
         before.open()
         after.wait()
-        wait_until(lambda: server.count("PUT") > 7, "the upload to be tried")
+        wait_until(lambda: server.count("PUT") > 13, "the upload to be tried")
         assert list(host.cache.glob("v1/pending/*.upload"))
         assert_shown_nowhere(host)
         issuer.rotate()
         released.append(True)
-        wait_until(lambda: len(server.files) == 8, "the upload")  # With the order.
+        wait_until(
+            lambda: len(without_notes(dict(server.files))) == 8, "the upload"
+        )  # With the order.
         after.open()
         assert (run.finish().compiles, run.stderr) == (1, "")
     assert {Path(caller).name for caller in issuer.callers()} == {"clkiln"}
@@ -93,7 +95,7 @@ def test_credentials_are_renewed_before_their_expiration_but_not_at_each_request
         reader = Fleet(box, f"{patient(server.url('s3'))}&{issuer.option}").reader()
         steps = ["programs=5", "build=kernel.cl", "pause=10100000", "programs=6", "build=kernel.cl"]
         reader.probe(*steps)
-        assert (server.count("GET"), len(issuer.callers())) == (7, 2)  # One is for the order.
+        assert (server.count("GET"), len(issuer.callers())) == (13, 2)  # With notes and the order.
 
 
 def test_server_that_accepts_no_credentials_does_not_run_the_command_for_each_build(box):

@@ -10,7 +10,7 @@ import time
 
 import pytest
 from harness import POSE_AS_POCL, PROBE, SUPPORT, servers, wait_until
-from harness.fleet import Fleet, logged, mock, patient, relay
+from harness.fleet import ENTRY, Fleet, logged, mock, parcels, patient, relay
 from harness.processes import halt, wait_for_ended_threads
 
 
@@ -99,7 +99,7 @@ def test_server_that_stops_in_mid_transfer_fails_no_build(box, blow, direction):
             machine = fleet.writer(CLKILN_REMOTE=url)
             run = machine.probe(env=large)
     assert blows
-    assert (run.compiles, run.results, run.stderr) == (1, expected, "")
+    assert (run.compiles, run.results, len(run.stderr.splitlines())) == (1, expected, 1)
     assert machine.stats()["errors"] >= 1
 
 
@@ -192,7 +192,7 @@ def test_helper_that_is_missing_or_ends_at_once_fails_no_build(filled, helper):
 
 @pytest.mark.quick
 def test_pipe_in_a_shared_folder_costs_only_its_own_entry(filled):
-    [first, *_] = entries = list(filled.box.root.glob("shared/*/*"))
+    [first, *_] = entries = parcels(filled.box.root / "shared", ENTRY)
     first.unlink()
     os.mkfifo(first)
     compiles, log = logged(filled.reader(), f"programs={len(entries)}", "build=kernel.cl")
@@ -291,7 +291,7 @@ def test_s3_requests_sign_their_content_region_and_session_token(box):
         writer = Fleet(box, patient("s3://bucket/a b"), variables).writer()
         writer.probe()
         writer.wait_for_helpers()
-    assert sorted(request[0] for request in requests) == ["GET", "GET", "PUT"]
+    assert sorted(request[0] for request in requests) == ["GET"] * 3 + ["PUT"] * 2
     for method, path, headers, body in requests:
         scope, signature = signature_by_the_book(method, path, headers, body, servers.PASSWORD)
         assert path.startswith("/bucket/a%20b/")

@@ -5,7 +5,7 @@ import time
 
 import pytest
 from harness import PROBE, servers, wait_until
-from harness.fleet import Fleet, logged, patient
+from harness.fleet import Fleet, logged, patient, without_notes
 from harness.servers import LOOPBACK, TOKEN
 from harness.web import Answer, s3_error, web
 
@@ -221,7 +221,7 @@ def test_entry_that_is_evicted_during_an_outage_fails_the_next_flush(box):
         writer.probe("variant=1", "build=kernel.cl")
         writer.wait_for_helpers()
         assert "left the cache" in writer.clkiln("flush", status=1).stderr
-        assert (len(server.files), pending(writer)) == (1, [])
+        assert (len(without_notes(server.files)), pending(writer)) == (1, [])
 
 
 def test_upload_waits_for_a_signing_key_that_is_away(box):
@@ -266,7 +266,7 @@ def test_entry_that_the_server_always_fails_on_holds_up_no_other(box):
     with web(fail_on_the_first) as server:
         writer = unsent(Fleet(box, patient(server.url())), server, *MANY)
         writer.clkiln("flush", status=1)
-        assert (len(server.files), len(pending(writer))) == (30, 1)  # With their order.
+        assert (len(without_notes(server.files)), len(pending(writer))) == (30, 1)  # With an order.
 
 
 @pytest.mark.quick
@@ -319,8 +319,8 @@ def test_slow_server_that_saves_nothing_is_left_alone_by_all_processes_and_gets_
         for variant in range(10):
             compiles, log = logged(writer, f"variant={variant}", "build=kernel.cl")
         assert (compiles, "more time than it saved" in log) == (1, True)
-        assert server.count("GET") <= 2 * 3  # Each process asks for the order too.
-        assert len(server.files) == 10
+        assert server.count("GET") <= 3 * 3  # Each process asks for the order and a note too.
+        assert len(without_notes(server.files)) == 10
 
 
 def test_slow_server_that_saves_more_than_it_costs_is_used(box):

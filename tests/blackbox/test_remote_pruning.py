@@ -6,7 +6,7 @@ import time
 import pytest
 from harness import CLKILN, POSE_AS_NVIDIA, PROBE
 from harness.faults import as_another_user
-from harness.fleet import Fleet, patient
+from harness.fleet import ENTRY, KEY_NOTE, Fleet, parcels, patient
 
 
 @pytest.fixture
@@ -31,8 +31,9 @@ def test_folder_is_pruned_by_last_use_and_by_size_and_keeps_other_files(box, fle
     files = []
     for number, days in enumerate([50, 40, 20, 10]):
         fleet.writer().probe(*variant(number))
-        [new] = set(folder.glob("*/*")) - set(files)
-        age(new, days)
+        [new] = set(parcels(folder, ENTRY)) - set(files)
+        for path in [new, *parcels(folder, KEY_NOTE)]:
+            age(path, days if path == new else 60)
         files.append(new)
     others = [folder / "notes", files[0].with_name("notes.tmp"), files[0].with_suffix(".copy")]
     # Backup and build tools name their files as a remote does.
@@ -125,10 +126,10 @@ def test_revoking_a_key_removes_the_code_that_it_added_under_a_later_signature(b
     def left():
         return len(list(host.cache.glob("v1/??/*.supplement"))), len(list(folder.glob("??/*")))
 
-    assert left() == (1, 2)
+    assert left() == (1, 3)
     for place in [[], [folder]]:
         host.clkiln("prune", "--signed-by", box.work / "lost.key.pub", *place)
-    assert (left(), len(host.entries())) == ((0, 1), 1)
+    assert (left(), len(host.entries())) == ((0, 2), 1)
 
 
 def test_revoking_a_key_removes_links_of_its_objects_and_its_recordings(box, fleet):
@@ -156,4 +157,4 @@ def test_user_who_may_not_write_to_the_folder_is_told_by_flush_and_by_prune(box,
 
     said_by("run", "--wait", "--", PROBE, *variant(1), status=0)
     assert "add ?read-only" in said_by("flush", status=1)
-    assert "1 file could not be removed" in said_by("prune", "--older-than=0", folder, status=1)
+    assert "2 files could not be removed" in said_by("prune", "--older-than=0", folder, status=1)

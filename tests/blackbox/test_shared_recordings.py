@@ -46,7 +46,7 @@ def test_only_what_a_sharing_run_has_used_leaves_the_host(fleet, remote):
     host.clkiln("push")
     assert parcels(remote, RECORDING) + parcels(remote, INDEX) == []
     host.probe(env=SHARE)
-    assert len(parcels(remote, RECORDING)) == 1
+    assert len(parcels(remote, RECORDING)) == 2  # One for the index, and one for orders.
     [pushed] = host.clkiln("push", "--json", "--share-recordings").json()["remotes"]
     assert (pushed["recordings"], tally(warm(fleet.reader()))) == (1, {"cached": 2})
 
@@ -67,11 +67,58 @@ def test_recordings_are_under_the_trust_of_entries(box, fleet, remote):
     assert tally(warm(fleet.machine(**UPGRADED, CLKILN_TRUST_REMOTE=1))) == {"compiled": 3}
     assert "nothing says whose entries to trust" in warm(fleet.machine()).stderr
 
-    first, second, third = (each.read_bytes() for each in parcels(remote, RECORDING))
-    for path, content in zip(parcels(remote, RECORDING), [second, third, first], strict=True):
+    first, *others = (each.read_bytes() for each in parcels(remote, RECORDING))
+    for path, content in zip(parcels(remote, RECORDING), [*others, first], strict=True):
         path.write_bytes(content)
     swapped = warm(fleet.reader())
     assert (tally(swapped), "made for the key" in swapped.stderr) == ({"skipped": 1}, True)
+
+
+def test_stranger_who_records_the_same_program_takes_nothing_from_the_fleet(box, fleet):
+    box.clkiln("keygen", "stranger.key")
+    fleet.writer(**SHARE).probe()
+    fleet.machine(**SHARE, CLKILN_SIGNING_KEY=box.work / "stranger.key").probe()
+    assert tally(warm(fleet.reader(**UPGRADED))) == {"compiled": 1}
+
+
+def test_pushing_what_was_fetched_does_not_make_it_look_used(fleet):
+    host = fleet.writer(**RECORD)
+    host.probe()
+    for use in host.cache.rglob("*.use"):
+        os.utime(use, (0, time.time() - 40 * 86400))
+    host.clkiln("push", "--share-recordings")
+    warming = fleet.writer()
+    warm(warming)
+    warming.clkiln("push", "--share-recordings")
+    assert tally(warm(fleet.reader(), "--since", "30d")) == {}
+
+
+@pytest.mark.drivers("pocl")
+def test_launch_shapes_of_several_hosts_are_all_warmed(fleet, remote):
+    first = fleet.writer(**SHARE)
+    first.probe(*launches(8))
+    for path in remote.glob("??/*"):  # So that the next host learns no shape from an entry.
+        if path not in parcels(remote, RECORDING) + parcels(remote, INDEX):
+            path.unlink()
+    fleet.writer(**SHARE).probe(*launches(4))
+    for warming in [first, fleet.reader()]:
+        warm(warming, f"--remote={fleet.url}&read-only")
+        warming.env["CLKILN_REMOTE"] = None
+        assert shapes(warming) == [4, 8]
+
+
+@pytest.mark.drivers("pocl")
+@pytest.mark.parametrize("hosts", [1, 2])
+def test_program_that_runs_with_other_variables_is_warmed_for_each(fleet, hosts):
+    runs = [setting("POCL_WORK_GROUP_METHOD", value) for value in ["loops", "loopvec"]]
+    writers = [fleet.writer(**SHARE) for _ in range(hosts)]
+    for number, command in enumerate(runs * 2):
+        writers[number % hosts].run(*command)
+    remove_entries(fleet.box.root / "remote")
+    other = fleet.reader()
+    assert tally(warm(other)) == {"compiled": 2}
+    assert [other.run(*command).compiles for command in runs] == [0, 0]
+    assert writers[0].clkiln("verify", "--json").json()["damaged"] == []
 
 
 def test_writers_at_the_same_moment_lose_nothing(fleet):
@@ -90,7 +137,8 @@ def test_what_a_server_has_dropped_comes_back(fleet, remote):
         index.write_bytes(index.read_bytes()[:-1])
     assert "an index is not used" in warm(fleet.reader()).stderr
     host.probe()
-    parcels(remote, RECORDING)[0].unlink()
+    for path in parcels(remote, RECORDING):
+        path.unlink()
     assert "listed, but has gone" in warm(fleet.reader()).stderr
     host.clkiln("push")
     assert list(tally(warm(fleet.reader()))) == ["cached"]
@@ -172,7 +220,9 @@ def test_after_an_upgrade_of_pocl_a_second_host_compiles_no_program_and_no_launc
 
 def setting(name, value):
     """An application that sets a variable for itself before it loads OpenCL."""
-    *python, code = script("cl.call('clBuildProgram', session.program(b'kernel void k() {}'), 0, None, None, None, None)")
+    *python, code = script(
+        "cl.call('clBuildProgram', session.program(b'kernel void k() {}'), 0, None, None, None, None)"
+    )
     return *python, f"import os; os.environ[{name!r}] = {value!r}\n{code}"
 
 

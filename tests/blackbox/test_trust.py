@@ -5,7 +5,7 @@ import time
 
 import pytest
 from harness import POSE_AS_POCL, kernel, servers
-from harness.fleet import Fleet, logged, patient
+from harness.fleet import KEY_NOTE, Fleet, logged, patient
 
 THREE = ["programs=3", "build=kernel.cl"]
 
@@ -22,7 +22,10 @@ def offline(box):
 
 
 def shared_files(fleet):
-    return sorted(fleet.box.root.glob("shared/*/*"), key=lambda path: path.stat().st_mtime_ns)
+    files = [
+        path for path in fleet.box.root.glob("shared/*/*") if path.read_bytes()[16] != KEY_NOTE
+    ]
+    return sorted(files, key=lambda path: path.stat().st_mtime_ns)
 
 
 def flip_a_bit(path, position):

@@ -53,7 +53,7 @@ def test_stats_counts_by_tier_and_reason(box):
     assert [stats[name] for name in COUNTERS] == [3, 1, 1, 0, 1, size]
     assert stats["hits_by_tier"] == {"memory": 2, "disk": 1, "remote": 0}
     assert stats["bypassed_by_reason"] == {"time-macro": 1}
-    assert stats["seconds_saved"] > 0
+    assert stats["seconds_saved"] == 0  # An unknown driver may have a cache of its own.
     lines = [line.split() for line in box.clkiln("stats").stdout.splitlines()]
     assert ["Hits", "3", "60.0%"] in lines
     assert ["memory", "2"] in lines

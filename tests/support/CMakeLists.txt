@@ -57,7 +57,7 @@ if(CLKILN_SANITIZE MATCHES "address|thread")
 endif()
 
 # These are preloaded, so they come before a sanitizer's runtime and must not need one.
-foreach(target fault_injector simulated_gpu tracer)
+foreach(target fault_injector open_modes simulated_gpu tracer)
   add_library(${target} MODULE ${target}.cpp)
   target_compile_options(${target} PRIVATE -fno-sanitize=all -U_FORTIFY_SOURCE)
   target_link_options(${target} PRIVATE -fno-sanitize=all)
@@ -74,7 +74,7 @@ file(COPY "${OpenCL_INCLUDE_DIR}/CL" DESTINATION "${CLKILN_SUPPORT_DIR}" PATTERN
 add_custom_target(support)
 foreach(target compile_counter meddler fault_injector fake_driver fake_driver_rebuilt features probe
         library_job save_binaries simulated_gpu tracer bare_driver driver_table offline_devices
-        with_packages fake_driver_with_backend)
+        with_packages fake_driver_with_backend open_modes)
   clkiln_link_runtime_statically(${target})
   add_dependencies(support ${target})
 endforeach()

@@ -2,6 +2,7 @@
 
 #include "core/store/disk.hpp"
 #include "core/store/journal.hpp"
+#include "core/store/key_note.hpp"
 #include "core/store/lru.hpp"
 #include "core/store/queue.hpp"
 #include "opencl/build/answers.hpp"
@@ -143,6 +144,16 @@ TEST_F(CacheFolder, AJournalWithRemarksAndTheLaterFieldsOpens) {
   EXPECT_EQ(records.remarks.at(0).application, "app");
   EXPECT_EQ(journal.totals().saved, 3s);
   EXPECT_EQ(journal.totals().lost.at("time-macro"), 5s + 2s);
+}
+
+TEST(Formats, AJournalWithStepsAndAKeyNoteOpen) {
+  const Records records = decode_records(read_sample("v1-steps.journal"));
+  const Event& miss = records.events.at(0);
+  EXPECT_EQ(miss.host, "node1");
+  EXPECT_TRUE(miss.origin.waits);
+  EXPECT_THAT(miss.steps, testing::Contains(testing::Field(&Span::name, "compile")));
+  EXPECT_THAT(records.remarks, testing::Contains(testing::Field(&Remark::work, "upload")));
+  EXPECT_EQ(decode_key_note(read_sample("v1.key-note")).key.digest, miss.key.digest);
 }
 
 TEST_F(CacheFolder, TheJournalStaysBoundedAndLosesNoCount) {

@@ -39,6 +39,14 @@ Check check_space(const settings::Settings& settings, const store::Folder& folde
       "the cache holds ", rounded_size(used),
       settings.max_size == 0 ? "" : " of at most " + settings::size_to_text(settings.max_size),
       free ? concat(", and its file system has ", rounded_size(*free), " free") : "");
+  constexpr std::uint64_t kFewFiles = 512;
+  if (const std::uint64_t files = os::free_files(folder.root()).value_or(kFewFiles);
+      files < kFewFiles) {
+    return fault("space",
+                 concat(text, ", but inodes for only ", counted(files, "more file", "more files"),
+                        ", so entries go early"),
+                 "remove some files there, or set dir to a folder on another file system");
+  }
   if (!free) return passed("space", text);
   if (used + *free < kLeastRoom)
     return fault("space", text, "free some space, or set dir to a folder on a larger file system");

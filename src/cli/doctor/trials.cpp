@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cli/explain/explanation.hpp"
+#include "core/store/explain/explanation.hpp"
 #include "os/file.hpp"
 #include "os/process.hpp"
 #include "os/system.hpp"
@@ -13,7 +13,7 @@ namespace {
 
 /// Says why the second of two builds was no hit.
 Check failed_hit(const char* topic, const std::string& name, const std::string& advice,
-                 History& history) {
+                 explain::History& history) {
   const std::vector<store::Event>& events = history.events();
   if (events.empty()) {
     return fault(
@@ -21,7 +21,7 @@ Check failed_hit(const char* topic, const std::string& name, const std::string& 
         os::kHasShim ? "try clkiln run --via shim" : "see what is said above about the loader");
   }
   const auto error = std::ranges::find(events, store::Outcome::kError, &store::Event::outcome);
-  const Explanation explanation =
+  const explain::Explanation explanation =
       explain_event(error != events.end() ? *error : events.back(), history);
   if (explanation.cause == "evicted") {
     return fault(topic, name + ": the test program was compiled, but not stored", advice);
@@ -73,7 +73,7 @@ void Trials::empty_cache() const {
 
 Check Trials::outcome(const char* topic, const std::string& name, const std::string& advice) const {
   const store::Disk cache{store::Folder(settings_.dir, false), 0};
-  History history(cache);
+  explain::History history(cache, store::Journal(cache.folder()).records());
   std::vector<store::Event> builds = history.events();
   std::erase_if(builds, [](const auto& event) { return event.outcome == store::Outcome::kError; });
   if (builds.size() != 2 || builds[1].outcome != store::Outcome::kHit)

@@ -61,7 +61,7 @@ std::optional<std::string> ChangedLines::text_of(const key::Field& field,
   return std::nullopt;
 }
 
-std::optional<std::string> ChangedLines::first_in(const Difference& difference,
+std::optional<std::string> ChangedLines::first_in(const explain::Difference& difference,
                                                   const key::Key& before, const key::Key& after) {
   constexpr std::size_t kMostLookedFor = 100;
   const std::string& name = difference.field().name;

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "cli/explain/differences.hpp"
 #include "core/store/disk.hpp"
+#include "core/store/explain/differences.hpp"
 
 namespace clkiln::cli {
 
@@ -17,7 +17,7 @@ class ChangedLines {
 
   /// "line 3 went from ... to ...". Nothing unless both texts are at hand, and once a hundred have
   /// been looked for.
-  std::optional<std::string> first_in(const Difference& difference, const key::Key& before,
+  std::optional<std::string> first_in(const explain::Difference& difference, const key::Key& before,
                                       const key::Key& after);
 
  private:

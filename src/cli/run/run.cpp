@@ -1,15 +1,13 @@
 #include <algorithm>
-#include <array>
-#include <list>
 
 #include "cli/commands.hpp"
 #include "cli/obstacles.hpp"
 #include "cli/output.hpp"
 #include "cli/pending_work.hpp"
 #include "cli/run/activation.hpp"
-#include "cli/run/fail_list.hpp"
 #include "cli/run/interception.hpp"
-#include "core/key/bypass.hpp"
+#include "cli/run/report.hpp"
+#include "cli/run/run_journal.hpp"
 #include "core/remote/fleet.hpp"
 #include "core/service/client/launch.hpp"
 #include "core/store/event_log.hpp"
@@ -18,11 +16,6 @@
 
 namespace clkiln::cli {
 namespace {
-
-constexpr std::array<FailOption, 2> kFailOptions = {{
-    {"--fail-on-miss", store::kMissListVariable, "build missed", "builds missed"},
-    {"--fail-on-bypass", store::kBypassListVariable, "build was bypassed", "builds were bypassed"},
-}};
 
 bool waits_for_pending_work(const Invocation& invocation) {
   if (invocation.has("--wait") && invocation.has("--no-wait")) {
@@ -68,85 +61,120 @@ std::optional<store::Journal::Mark> end_of(const store::Journal& journal) {
   return base::default_on<os::Error>([&] { return std::optional(journal.end()); });
 }
 
-/// For what shows only once the application builds: if every build was bypassed or could not be
-/// stored, says why for the first.
-void say_if_nothing_was_cached(std::vector<store::Event> events, const std::string& run) {
-  std::erase_if(events, [&](const store::Event& event) { return event.run != run; });
-  const auto is_obstacle = [](const store::Event& event) {
-    return event.outcome == store::Outcome::kBypass || event.error == store::ErrorKind::kNotWritten;
-  };
-  const auto count = [&](store::Outcome outcome) {
-    return std::ranges::count(events, outcome, &store::Event::outcome);
-  };
-  const auto first = std::ranges::find_if(events, is_obstacle);
-  if (first == events.end() || count(store::Outcome::kHit) > 0 ||
-      std::ranges::count_if(events, is_obstacle) <
-          count(store::Outcome::kMiss) + count(store::Outcome::kBypass)) {
-    return;
-  }
-  const key::ReasonText* reason = key::find_reason(first->reason);
-  say(base::concat("nothing was cached: ",
-                   reason == nullptr
-                       ? first->detail + "; run clkiln doctor"
-                       : base::concat(reason->cause, " (", first->detail, "); ", reason->advice)));
-}
-
 /// If no build was seen, and the loader is known to pass over the layer, says so. The layer may
 /// have come in another way, so nothing is said beforehand.
-bool was_ignored(const Invocation& invocation, const store::Journal::Mark& start) {
-  if (os::kHasShim) return false;
+void say_if_ignored(const Invocation& invocation, const store::Journal::Mark& start) {
+  if (os::kHasShim) return;
   const store::Folder folder(invocation.settings.values.dir, false);
   const auto obstacle = obstacle_to_layer(invocation.operands.front());
   const auto end = end_of(store::Journal(folder));
-  if (!obstacle || !folder.writable() || !end || end->size != start.size ||
-      end->rotated != start.rotated) {
-    return false;
+  if (obstacle && folder.writable() && end && end->size == start.size &&
+      end->rotated == start.rotated)
+    say(obstacle->about("nothing was cached: ").what());
+}
+
+/// The first that needs all of the run's records. Empty if none does.
+std::string_view option_that_watches(const Invocation& invocation) {
+  for (const std::string_view option :
+       {"--fail-on-miss", "--fail-on-bypass", "--report", "--summary"}) {
+    if (!invocation.has(option)) continue;
+    if (option.starts_with("--fail") && invocation.settings.values.mode == settings::Mode::kOff)
+      throw UsageError(base::concat(option, " needs a mode other than off"));
+    return option;
   }
-  say(obstacle->about("nothing was cached: ").what());
-  return true;
+  return {};
+}
+
+/// Gives the names of the variables that must reach the application.
+std::vector<std::string> activate(const Invocation& invocation, bool has_gates) {
+  std::vector<std::string> names;
+  try {
+    for (const auto& [name, value] : activation(invocation)) {
+      os::set_variable(name, value);
+      if (!name.starts_with("CLKILN_")) names.push_back(name);
+    }
+  } catch (const base::Error& error) {
+    if (has_gates) throw;
+    say(std::string("running without the cache: ") + error.what());
+  }
+  names.emplace_back("CLKILN_*");
+  return names;
+}
+
+/// Returns whether that went well.
+bool saying_failure(base::Action action) {
+  const auto error = base::error_from<base::Error>(action);
+  if (error) say(error->what());
+  return !error;
+}
+
+void write_report(const Invocation& invocation, const RunOutcome& outcome) {
+  if (!invocation.has("--report")) return;
+  os::NewFile file(invocation.value("--report"));
+  file.write(report_of(outcome, invocation.settings.values));
+  file.commit();
+}
+
+/// Adds the run's events that the cache's journal has gained since `mark`.
+void add_events(RunOutcome& outcome, const store::Journal& journal,
+                const std::optional<store::Journal::Mark>& mark) {
+  if (!mark) return;
+  for (store::Event& event :
+       base::default_on<os::Error>([&] { return journal.few_events_after(*mark); })) {
+    if (event.run == outcome.run) outcome.records.events.push_back(std::move(event));
+  }
 }
 
 int run_cached(const Invocation& invocation) {
   const bool waits = waits_for_pending_work(invocation);
   const settings::Settings& settings = invocation.settings.values;
   const bool has_warned = say_obstacles(invocation);
-  std::list<FailList> lists;
-  for (const FailOption& option : kFailOptions) {
-    if (!invocation.has(option.name)) continue;
-    if (settings.mode == settings::Mode::kOff)
-      throw UsageError(base::concat(option.name, " needs a mode other than off"));
-    lists.emplace_back(option, settings);
+  const store::Folder folder(settings.dir, false);
+  const std::string_view option = option_that_watches(invocation);
+  const bool has_gates = option.starts_with("--fail");
+  // So that a path which cannot be written shows before the command runs.
+  if (invocation.has("--report")) const os::NewFile trial(invocation.value("--report"));
+  std::optional<RunJournal> own_journal;
+  if (!option.empty()) {
+    own_journal.emplace(option, settings);
+  } else if (waits && !settings.remote.empty() && !folder.writable()) {
+    base::error_from<base::Error>([&] { own_journal.emplace("run", settings); });
   }
-  const std::string run = os::unique_id();
-  os::set_variable(store::kRunVariable, run);
-  try {
-    for (const auto& [name, value] : activation(invocation)) os::set_variable(name, value);
-  } catch (const base::Error& error) {
-    if (!lists.empty()) throw;
-    say(std::string("running without the cache: ") + error.what());
-  }
-  if (!waits && lists.empty()) os::become(invocation.operands);
+  RunOutcome outcome{.run = os::unique_id(), .variables = activate(invocation, has_gates)};
+  os::set_variable(store::kRunVariable, outcome.run);
+  os::set_variable(store::kOriginVariable, store::origin_of_run(waits));
+  if (!waits && !own_journal) os::become(invocation.operands);
 
-  const store::Journal journal(store::Folder(settings.dir, false));
-  const std::optional<store::Journal::Mark> start = has_warned ? std::nullopt : end_of(journal);
+  const store::Journal journal(folder);
+  std::optional<store::Journal::Mark> unread = has_warned ? std::nullopt : end_of(journal);
   const os::Finished finished = os::run_in_foreground(invocation.operands);
   os::Exit exit = finished.exit;
-  for (const FailList& list : lists) {
-    if (list.report() && exit.succeeded()) exit.code = kFailure;
+  if (unread) say_if_ignored(invocation, *unread);
+  bool passes = true;
+  if (own_journal) {
+    const bool is_told = saying_failure([&] {
+      outcome.records = own_journal->finish();
+      passes = passes_gates(invocation, outcome);
+      write_report(invocation, outcome);  // Now too, since a signal may end the wait.
+    });
+    passes = passes && (is_told || (!has_gates && !invocation.has("--report")));
+    own_journal.reset();
+    unread = end_of(journal);
   }
-  // With the layer left out, no list could have named a build.
-  if (start && was_ignored(invocation, *start) && !lists.empty() && exit.succeeded()) {
-    exit.code = kFailure;
+  if (!passes && exit.succeeded()) exit.code = kFailure;
+
+  if (waits && !finished.interrupted) {
+    os::allow_interruption(exit);
+    store::log_failure(settings, "", [&] {
+      outcome.unfinished =
+          finish_pending_work(settings, outcome.run, "--no-wait leaves that to the background");
+    });
+    add_events(outcome, journal, unread);
+    if (passes || has_gates) saying_failure([&] { write_report(invocation, outcome); });
+    const std::vector<std::string> problems = problems_of(outcome);
+    if (passes && !problems.empty() && !invocation.has("--summary")) say(problems.front());
   }
-  lists.clear();
-  if (!waits || finished.interrupted) os::exit_as(exit);
-  os::allow_interruption(exit);
-  store::log_failure(settings, "", [&] {
-    if (start) say_if_nothing_was_cached(journal.few_events_after(*start), run);
-  });
-  store::log_failure(settings, "", [&] {
-    finish_pending_work(settings, run, "--no-wait leaves that to the background");
-  });
+  if (invocation.has("--summary")) say(summary_of(outcome));
   os::exit_as(exit);
 }
 
@@ -165,9 +193,13 @@ Command run_command() {
                        "clkiln run --dir /scratch/kiln --wait -- ./app"},
           .operands = {"COMMAND", 1, Operands::kAny, true},
           .options = {via_option(),
+                      {"--summary", "",
+                       "End with a line of hits, misses, time saved and what went wrong"},
+                      {"--report", "FILE", "Write this run's counts and builds as JSON"},
                       {"--wait", "", "Finish pending work before exiting"},
                       {"--no-wait", "", "Leave pending work to the background"},
-                      {"--fail-on-miss", "", "Exit with 1 if a program was not in the cache"},
+                      {"--fail-on-miss", "",
+                       "Exit with 1 if a program was not in the cache, or no build was seen"},
                       {"--fail-on-bypass", "", "Exit with 1 if a program could not be cached"}},
           .run = run_cached,
           .tolerates_bad_settings = true};

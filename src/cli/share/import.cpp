@@ -67,8 +67,8 @@ class Importer {
       } else if (parcel.kind == remote::Parcel::Kind::kOrder) {
         store::adopt_order(store_.cache.disk(), remote::unpack_order(parcel),
                            store_.settings.max_size);
-      } else if (parcel.kind == remote::Parcel::Kind::kIndex) {
-        reject(item + "it is a remote's index, which no bundle holds");
+      } else if (parcel.kind >= remote::Parcel::Kind::kIndex) {
+        reject(item + "it is of a kind that only a remote holds");
       } else if (is_known(parcel)) {
         ++present_;
       } else if (parcel.kind == remote::Parcel::Kind::kEntry) {

@@ -7,7 +7,6 @@
 #include "cli/share/outgoing.hpp"
 #include "core/remote/fleet.hpp"
 #include "core/remote/shared_recordings.hpp"
-#include "core/store/recording.hpp"
 
 namespace clkiln::cli {
 namespace {
@@ -50,8 +49,8 @@ Holds compare(remote::Remote& remote, const base::Digest& name, const remote::Tr
   }
 }
 
-void push_to(Destination& destination, const remote::Parcel& parcel, const remote::Trust& trust,
-             bool replace) {
+void push_to(Destination& destination, const remote::Parcel& parcel,
+             const std::optional<remote::Parcel>& note, const remote::Trust& trust, bool replace) {
   const std::uint64_t entries = parcel.kind == remote::Parcel::Kind::kEntry ? 1 : 0;
   if (destination.down) {
     destination.failed += entries;
@@ -67,6 +66,7 @@ void push_to(Destination& destination, const remote::Parcel& parcel, const remot
       destination.present += entries;
     } else {
       destination.remote->put(parcel.key, encode_parcel(parcel));
+      if (note) destination.remote->put(note->key, encode_parcel(*note));
       destination.uploaded += entries;
     }
   } catch (const remote::Failure& failure) {
@@ -75,26 +75,10 @@ void push_to(Destination& destination, const remote::Parcel& parcel, const remot
   }
 }
 
-/// A recording that no run here has made counts as used when it was last read.
-remote::Index recordings_used_since(const store::Disk& disk, base::Time since) {
-  std::map<base::Digest, base::Time> uses;
-  for (const store::Stored& stored : disk.list()) {
-    if (stored.item == store::Item::kRecording) uses.emplace(stored.key, stored.last_used);
-    if (stored.item == store::Item::kUse) uses[stored.key] = stored.last_used;
-  }
-  remote::Index index;
-  for (const auto& [id, used] : uses) {
-    const auto recording =
-        used >= since ? store::read_recording(disk, id, store::Disk::Use::kNo) : std::nullopt;
-    if (recording) index[id] = {recording->revision(), used};
-  }
-  return index;
-}
-
 void push_recordings(const Invocation& invocation, const remote::Trust& trust,
                      std::vector<Destination>& destinations) {
   const store::Disk disk = cache_to_read(invocation.settings.values);
-  const remote::Index own = recordings_used_since(disk, earliest_use(invocation));
+  const remote::LocalRecordings own = remote::recordings_used_since(disk, earliest_use(invocation));
   for (Destination& destination : destinations) {
     if (destination.down) continue;
     const auto failure = base::error_from<remote::Failure>([&] {
@@ -145,10 +129,16 @@ int push_cache(const Invocation& invocation) {
     throw base::Error("this host cannot sign", "set signing_key, or turn on trust_remote");
   }
 
+  const store::Disk disk = cache_to_read(settings);
   const std::uint64_t left_out =
       for_each_outgoing(invocation, fleet.trust, [&](const auto& parcel) {
+        const store::EntryPtr entry = parcel.kind == remote::Parcel::Kind::kEntry
+                                          ? disk.find_entry(parcel.key).entry
+                                          : nullptr;
+        const auto note = entry ? fleet.trust.pack_key_note(*entry) : std::nullopt;
         for (Destination& destination : destinations) {
-          push_to(destination, parcel, fleet.trust, settings.mode == settings::Mode::kRecache);
+          push_to(destination, parcel, note, fleet.trust,
+                  settings.mode == settings::Mode::kRecache);
         }
       });
   if (settings.share_recordings) push_recordings(invocation, fleet.trust, destinations);

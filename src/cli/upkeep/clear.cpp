@@ -32,7 +32,8 @@ Command clear_command() {
               "counters stay, and so do shared caches and any file that is not clkiln's.",
           .examples = {"clkiln clear"},
           .options = {json_option()},
-          .run = clear_cache};
+          .run = clear_cache,
+          .is_local = true};
 }
 
 }  // namespace clkiln::cli

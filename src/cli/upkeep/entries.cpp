@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "cli/layout.hpp"
 #include "nvrtc/entry.hpp"
 #include "opencl/build/entry.hpp"
@@ -33,6 +34,20 @@ DescriptionOrProblem find_and_describe(const store::Disk& disk, const base::Dige
     if (found.entry) result.entry = describe_entry(*found.entry);
   });
   return damage ? DescriptionOrProblem{std::nullopt, damage->what(), true} : result;
+}
+
+std::vector<explain::History::PastBuild> builds_in_entries(const store::Disk& disk) {
+  constexpr std::size_t kMostEntries = 2000;
+  constexpr std::uint64_t kMostBytes = std::uint64_t{256} << 20;
+  std::vector<explain::History::PastBuild> builds;
+  std::uint64_t bytes = 0;
+  for (const store::Stored& stored : stored_entries(disk)) {
+    bytes += stored.size;
+    if (builds.size() == kMostEntries || bytes > kMostBytes) break;
+    if (const auto entry = find_and_describe(disk, stored.key).entry)
+      builds.push_back({entry->key, entry->created, nullptr, base::join(entry->kernels, ";")});
+  }
+  return builds;
 }
 
 Json entry_json(const store::Stored& stored, const DescribedEntry& entry) {

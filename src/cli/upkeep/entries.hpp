@@ -7,6 +7,7 @@
 
 #include "cli/json.hpp"
 #include "core/store/disk.hpp"
+#include "core/store/explain/history.hpp"
 
 namespace clkiln::cli {
 
@@ -28,6 +29,9 @@ struct DescriptionOrProblem {
   bool is_damaged = false;
 };
 DescriptionOrProblem find_and_describe(const store::Disk& disk, const base::Digest& key);
+
+/// Only of the most recently used, so that a large cache does not make `explain` slow.
+std::vector<explain::History::PastBuild> builds_in_entries(const store::Disk& disk);
 
 Json entry_json(const store::Stored& stored, const DescribedEntry& entry);
 

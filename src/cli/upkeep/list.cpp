@@ -49,7 +49,8 @@ Command list_command() {
               "using it.",
           .examples = {"clkiln list", "clkiln list --json"},
           .options = {json_option()},
-          .run = list_entries};
+          .run = list_entries,
+          .is_local = true};
 }
 
 }  // namespace clkiln::cli

@@ -110,7 +110,8 @@ Command prune_command() {
                        .value_name = "FILE",
                        .help = "Also remove what the public keys in this file signed"},
                       json_option()},
-          .run = prune_cache};
+          .run = prune_cache,
+          .is_local = true};
 }
 
 }  // namespace clkiln::cli

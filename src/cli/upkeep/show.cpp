@@ -105,7 +105,8 @@ Command show_command() {
           .examples = {"clkiln show 3fa9c2"},
           .operands = {.name = "KEY", .least = 1, .most = 1},
           .options = {json_option()},
-          .run = show_entry};
+          .run = show_entry,
+          .is_local = true};
 }
 
 }  // namespace clkiln::cli

@@ -3,9 +3,9 @@
 #include "base/text.hpp"
 #include "cli/cache_folder.hpp"
 #include "cli/commands.hpp"
-#include "cli/explain/work_ahead.hpp"
 #include "cli/json.hpp"
 #include "cli/layout.hpp"
+#include "cli/upkeep/statistics.hpp"
 #include "core/key/bypass.hpp"
 #include "core/store/journal.hpp"
 #include "core/store/queue.hpp"
@@ -14,50 +14,14 @@
 namespace clkiln::cli {
 namespace {
 
-struct Statistics {
-  store::Totals totals;
-  std::uint64_t entries = 0;
-  std::uint64_t bytes = 0;
-  std::uint64_t pending = 0;
-  AheadCounts ahead;
-};
-
 Statistics gather_statistics(const store::Disk& disk) {
-  Statistics stats;
-  if (disk.folder().readable()) {
-    stats.totals = store::Journal(disk.folder()).totals();
-    stats.ahead = WorkAhead(store::Journal(disk.folder()).records(), stats.totals.since).in_all();
-    stats.pending = store::Queue(disk.folder()).list().size();
-    for (const store::Stored& stored : disk.list()) {
-      if (stored.item == store::Item::kEntry) ++stats.entries;
-      stats.bytes += stored.size;
-    }
-  }
-  for (const auto tier : {store::Tier::kMemory, store::Tier::kDisk, store::Tier::kRemote}) {
-    stats.totals.hits.try_emplace(std::string(name_of(tier)));
-  }
+  Statistics stats = measure_cache(disk);
+  if (!disk.folder().readable()) return stats;
+  const store::Journal journal(disk.folder());
+  stats.totals = journal.totals();
+  stats.ahead = explain::WorkAhead(journal.records(), stats.totals.since).in_all();
+  stats.pending = store::Queue(disk.folder()).list().size();
   return stats;
-}
-
-Json statistics_json(const Statistics& stats, const settings::Settings& settings) {
-  const store::Totals& totals = stats.totals;
-  Json lost = Json::object();
-  for (const auto& [reason, time] : totals.lost) lost[reason] = in_seconds(time);
-  return {{"hits", store::sum_of(totals.hits)},
-          {"misses", totals.misses},
-          {"bypassed", store::sum_of(totals.bypassed)},
-          {"errors", totals.errors},
-          {"entries", stats.entries},
-          {"bytes", stats.bytes},
-          {"hits_by_tier", totals.hits},
-          {"bypassed_by_reason", totals.bypassed},
-          {"seconds_saved", in_seconds(totals.saved)},
-          {"seconds_lost_by_reason", lost},
-          {"ahead", stats.ahead.json()},
-          {"pending", stats.pending},
-          {"max_size", settings.max_size},
-          {"dir", settings.dir.string()},
-          {"since", totals.since == base::Time() ? Json() : Json(base::timestamp(totals.since))}};
 }
 
 std::string percent(std::uint64_t part, std::uint64_t whole) {
@@ -106,11 +70,15 @@ std::string statistics_text(const Statistics& stats, const settings::Settings& s
 
 int print_statistics(const Invocation& invocation) {
   const settings::Settings& settings = invocation.settings.values;
+  if (invocation.has("--json") && invocation.has("--prometheus"))
+    throw UsageError("--json and --prometheus exclude each other");
   const bool zero = invocation.has("--zero");
   const store::Disk disk = zero ? cache_to_change(settings) : cache_to_read(settings);
   if (zero && disk.folder().writable()) store::Journal(disk.folder()).zero();
   if (invocation.has("--json")) {
     print_json(statistics_json(gather_statistics(disk), settings));
+  } else if (invocation.has("--prometheus")) {
+    print(statistics_as_metrics(gather_statistics(disk), settings));
   } else if (!zero) {
     print(statistics_text(gather_statistics(disk), settings));
   }
@@ -129,8 +97,11 @@ Command stats_command() {
           .options = {{.name = "--zero",
                        .help = "Set the counters to zero; the entries stay",
                        .short_name = "-z"},
-                      json_option()},
-          .run = print_statistics};
+                      json_option(),
+                      {.name = "--prometheus",
+                       .help = "Print metrics, for node_exporter's text files"}},
+          .run = print_statistics,
+          .is_local = true};
 }
 
 }  // namespace clkiln::cli

@@ -123,7 +123,8 @@ Command verify_command() {
           .examples = {"clkiln verify", "clkiln verify --dry-run"},
           .options = {{.name = "--dry-run", .help = "Remove nothing", .short_name = "-n"},
                       json_option()},
-          .run = verify_cache};
+          .run = verify_cache,
+          .is_local = true};
 }
 
 }  // namespace clkiln::cli

@@ -23,24 +23,42 @@ std::string short_id(const base::Digest& id) {
   return "recording " + base::to_hex(id).substr(0, kDigits);
 }
 
-/// One that a run here has made stays, whatever others have recorded since.
-bool is_worth_fetching(const store::Disk& disk, const base::Digest& id,
-                       const remote::Listing& listing) {
-  const auto present = store::read_recording(disk, id, store::Disk::Use::kYes);
-  return !present || (present->revision() != listing.revision && !store::read_use(disk, id));
+/// The ids of the recordings that are here, by an id that an index may have for each, and their
+/// revisions.
+using Present = std::map<std::pair<base::Digest, base::Digest>, base::Digest>;
+
+Present present_recordings(const store::Disk& disk) {
+  Present present;
+  for (const store::Stored& stored : disk.list()) {
+    if (stored.item != store::Item::kRecording) continue;
+    const auto recording = store::read_recording(disk, stored.key, store::Disk::Use::kNo);
+    if (!recording) continue;
+    for (const auto& id : {stored.key, store::variant_id(stored.key, recording->conditions())})
+      present[{id, recording->revision()}] = stored.key;
+  }
+  return present;
 }
 
 /// Throws remote::Failure.
 void fetch_listed(const store::Disk& disk, const remote::Trust& trust, remote::Remote& remote,
                   const remote::Index& listed, Wanted& wanted) {
   constexpr std::size_t kConnections = 4;
-  const std::vector<std::pair<base::Digest, remote::Listing>> all(listed.begin(), listed.end());
+  const Present present = listed.empty() ? Present() : present_recordings(disk);
+  std::vector<std::pair<base::Digest, remote::Listing>> all;
+  for (const auto& [id, listing] : listed) {
+    if (const auto here = present.find({id, listing.revision}); here != present.end()) {
+      wanted[here->second] = std::nullopt;
+    } else {
+      all.emplace_back(id, listing);
+    }
+  }
   Progress progress(all.size());
   std::mutex mutex;
   std::optional<remote::Failure> outage;
   const auto fetch = [&](const base::Digest& id, const remote::Listing& listing) {
-    if (!is_worth_fetching(disk, id, listing)) return;
-    const remote::Answer bytes = remote.get(id);
+    // One that a run here has made stays, whatever others have recorded since.
+    if (store::read_use(disk, id) && disk.contains(store::Item::kRecording, id)) return;
+    const remote::Answer bytes = remote.get(remote::listed_name(listing.signer, id));
     if (!bytes)
       throw base::Error("it is listed, but has gone", "record it again, or run clkiln push");
     keep_fetched_recording(disk, trust, id, *bytes);

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/engine/own_caches.hpp"
 #include "core/service/client/protocol.hpp"
 #include "core/store/local_cache.hpp"
 
@@ -26,6 +27,8 @@ struct Target {
   /// The candidates that the front did not accept, by number. They can say what has changed.
   std::map<unsigned, store::EntryPtr> rejected;
   std::optional<service::PlaceInOrder> place;
+  bool would_be_compiled = false;  ///< With no clkiln. So a hit saves that time.
+  std::vector<store::Span> steps;
 
   // The front sets these when it compiles.
   bool compiled = false;
@@ -38,7 +41,8 @@ class Build {
   struct Steps {
     /// Off where another process has already taken the leases and asked the remotes.
     bool leases_and_fetches = true;
-    /// Notes the program's place in the order, and has what follows it fetched or compiled.
+    /// For an application's own build. Notes the program's place in the order, has what follows it
+    /// fetched or compiled, and works out what the statistics need.
     bool looks_ahead = false;
     bool loads = true;  ///< Off where an entry is all that is wanted.
   };
@@ -52,6 +56,9 @@ class Build {
 
   /// Whether the conditions that were noted at a candidate's compile hold now.
   virtual bool accepts(const Target& /*target*/, const store::Entry& /*candidate*/) { return true; }
+  [[nodiscard]] virtual OwnCaches own_caches(const Target& /*target*/) const {
+    return std::nullopt;
+  }
   /// For workers that compile ahead. Nothing if none should.
   virtual std::optional<service::Device> device_of(const Target& /*target*/) {
     return std::nullopt;

@@ -4,6 +4,7 @@
 
 #include "core/key/bypass.hpp"
 #include "core/service/client/tasks.hpp"
+#include "core/store/key_note.hpp"
 
 namespace clkiln::engine {
 namespace {
@@ -28,41 +29,86 @@ bool consider(Build& build, Target& target, unsigned number, store::Found found)
   return target.found.entry != nullptr;
 }
 
+/// The steps of one build, for its timeline. It takes its memory beforehand: once the compiler has
+/// been called, nothing may fail for lack of that.
+class Timeline {
+ public:
+  explicit Timeline(Build& build) : targets_(build.targets()) {
+    constexpr std::size_t kMostSteps = 6;
+    for (Target* target : targets_) target->steps.reserve(kMostSteps);
+  }
+
+  /// Leaves out a step that was over at once.
+  void step(const char* name, base::Action action) const {
+    constexpr base::Duration kAtOnce = std::chrono::microseconds(100);
+    const base::Time start = base::now();
+    const base::Stopwatch watch;
+    action();
+    for (Target* target : targets_) {
+      if (watch.elapsed() > kAtOnce) target->steps.push_back({name, start, watch.elapsed()});
+    }
+  }
+
+ private:
+  std::vector<Target*> targets_;
+};
+
 }  // namespace
 
 void Engine::run(Build& build) {
   const base::Stopwatch watch;
   const Build::Steps steps = build.steps();
+  const Timeline timeline(build);
   Leases leases;
 
   find_locally(store_.cache, build);
-  if (steps.looks_ahead) {
-    for (Target* target : build.targets()) target->place = lookahead_.note(*target);
-  }
+  if (steps.looks_ahead) note_arrival(build);
   if (!missing_in(build).empty() && steps.leases_and_fetches) {
-    take_leases(build, leases);
+    timeline.step("wait", [&] { take_leases(build, leases); });
     find_locally(store_.cache, build);  // Whoever held a lease may have stored the entry.
-    fetch(build, settings().lease_timeout - watch.elapsed(), leases);
+    timeline.step("fetch",
+                  [&] { fetch(build, settings().lease_timeout - watch.elapsed(), leases); });
     compile_ahead(build, leases);
   }
-  if (!missing_in(build).empty()) build.compile_some();
+  if (!missing_in(build).empty()) timeline.step("compile", [&] { build.compile_some(); });
 
   std::optional<std::string> refusal;
   if (missing_in(build).empty()) {
     leases.clear();
-    if (steps.loads) refusal = build.load();
+    if (steps.looks_ahead) credit_remotes(build);
+    if (steps.loads) timeline.step("load", [&] { refusal = build.load(); });
     if (!refusal) return;
   }
-  // Until the source has compiled, a refusal may have been the caller's fault.
-  if (build.compile() && refusal) drop_refused(build, *refusal);
-  build.capture();
+  timeline.step("compile", [&] {
+    // Until the source has compiled, a refusal may have been the caller's fault.
+    if (build.compile() && refusal) drop_refused(build, *refusal);
+  });
+  timeline.step("store", [&] { build.capture(); });
+}
+
+void Engine::note_arrival(Build& build) {
+  for (Target* target : build.targets()) {
+    target->place = lookahead_.note(*target);
+    target->would_be_compiled =
+        would_be_compiled(store_, build.own_caches(*target), target->key.digest);
+  }
+}
+
+// An entry that was fetched ahead has come from a remote, for the first build that takes it.
+void Engine::credit_remotes(Build& build) const {
+  for (Target* target : build.targets()) {
+    store::Found& found = target->found;
+    if (found.tier != store::Tier::kMemory && found.entry->provenance != store::Provenance::kOwn &&
+        store_.cache.disk().remove(store::Item::kUnused, found.entry->key.digest))
+      found.tier = store::Tier::kRemote;
+  }
 }
 
 Engine::Engine(const settings::LoadedSettings& settings, std::size_t memory_size)
     : store_(settings.values, memory_size) {
-  for (const std::string& problem : settings.problems) store::log_line(settings.values, problem);
+  for (const std::string& problem : settings.problems) store::log_fault(settings.values, problem);
   if (settings.values.mode != settings::Mode::kOff && store_.folder.problem())
-    store::log_line(settings.values, store_.folder.problem()->what());
+    store::log_fault(settings.values, store_.folder.problem()->what());
 }
 
 void find_locally(store::LocalCache& cache, Build& build) {
@@ -96,7 +142,9 @@ void Engine::fetch(Build& build, base::Duration patience, Leases& leases) {
       service::Fetched fetched = remotes_.fetch(
           {key_of_candidate(*target, number),
            target->is_captured_later ? service::LeaseUse::kNone : service::LeaseUse::kTake,
-           patience - waited.elapsed(), target->may_gain_supplement, target->place});
+           patience - waited.elapsed(), target->may_gain_supplement, target->place,
+           number == 0 && build.steps().looks_ahead ? store::key_note_id(target->key)
+                                                    : std::nullopt});
       leases.emplace_back(std::move(fetched.lease));
       const bool is_there = fetched.found.entry != nullptr;
       if (consider(build, *target, number, std::move(fetched.found)))
@@ -129,6 +177,7 @@ void Engine::drop_refused(Build& build, const std::string& refusal) {
 void Engine::record(const Target& target, store::Event event) {
   const store::Found& found = target.found;
   event.device_name = target.device_name;
+  event.steps = target.steps;
   if (target.compiled) {
     if (target.place) lookahead_.note_compile(*target.place, target.compile_time);
     event.outcome = store::Outcome::kMiss;
@@ -141,6 +190,8 @@ void Engine::record(const Target& target, store::Event event) {
     event.key = {found.entry->key.digest};
     event.tier = found.tier;
     event.compile_time = found.entry->compile_time;
+    if (target.would_be_compiled)
+      event.saved = std::max(event.compile_time - event.elapsed, base::Duration());
   }
   store_.log.record(std::move(event));
 }

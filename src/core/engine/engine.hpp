@@ -27,6 +27,8 @@ class Engine {
  private:
   using Leases = std::vector<std::variant<os::FileLock, service::FleetLease>>;
 
+  void note_arrival(Build& build);
+  void credit_remotes(Build& build) const;
   void take_leases(Build& build, Leases& leases) const;
   void fetch(Build& build, base::Duration patience, Leases& leases);
   void compile_ahead(Build& build, const Leases& leases);

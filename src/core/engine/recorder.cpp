@@ -6,8 +6,6 @@
 namespace clkiln::engine {
 namespace {
 
-constexpr std::size_t kMostExtras = 256;
-
 os::FileLock hold_recording(const store::Store& store, const base::Digest& id) {
   return os::queue_for_lock(store.folder.lock_path("recording-" + base::to_hex(id)),
                             std::chrono::seconds(1));
@@ -34,6 +32,18 @@ void note_use(const store::Store& store, const base::Digest& id, store::Recordin
   }
 }
 
+void remove_recording(const store::Disk& disk, const base::Digest& id) {
+  disk.remove(store::Item::kUse, id);
+  disk.remove(store::Item::kRecording, id);
+}
+
+void keep_as_variant(const store::Disk& disk, const base::Digest& id,
+                     const store::Recording& recording, store::RecordingUse use) {
+  const base::Digest variant = store::variant_id(id, std::exchange(use.conditions, {}));
+  disk.write(store::Item::kRecording, variant, store::encode_recording(recording));
+  store::write_use(disk, variant, use);
+}
+
 }  // namespace
 
 void keep_recording(const store::Store& store, const base::Digest& id, store::Recording recording,
@@ -49,8 +59,12 @@ void keep_recording(const store::Store& store, const base::Digest& id, store::Re
       return note_use(store, id, *use, use);
 
     recording.recipe = make_recipe();
-    if (auto earlier = store::read_recording(disk, id, store::Disk::Use::kNo))
-      recording.extras = std::move(earlier->extras);
+    if (const auto earlier = store::read_recording(disk, id, store::Disk::Use::kNo)) {
+      recording.extras = earlier->extras;
+      if (use && use->conditions != recording.conditions())
+        keep_as_variant(disk, id, *earlier, *use);
+    }
+    remove_recording(disk, store::variant_id(id, recording.conditions()));
     // Leave to share its earlier content is no leave to share this.
     disk.remove(store::Item::kUse, id);
     disk.write(store::Item::kRecording, id, store::encode_recording(recording));
@@ -66,11 +80,7 @@ void add_to_recording(const store::Store& store, const base::Digest& id,
     const os::FileLock held = hold_recording(store, id);
     const std::optional<store::RecordingUse> use = store::read_use(disk, id);
     auto recording = use ? store::read_recording(disk, id, store::Disk::Use::kNo) : std::nullopt;
-    if (!recording) return;
-    for (const std::string& extra : extras) {
-      if (recording->extras.size() < kMostExtras) recording->extras.insert(extra);
-    }
-    if (recording->revision() == use->revision) return;
+    if (!recording || !recording->add_extras(extras)) return;
     disk.write(store::Item::kRecording, id, store::encode_recording(*recording));
     note_use(store, id, {use->conditions, recording->revision(), use->destinations}, use);
   });

@@ -57,7 +57,7 @@ std::vector<Field> without_private_text(std::vector<Field> fields) {
   for (Field& field : fields) {
     if (field.name.ends_with("header")) field.label = base::file_name_of(field.label);
     if (!field.text.empty() && std::ranges::count(kPrivate, field.name) > 0) {
-      field.text = "(not shared)";
+      field.text = kNotShared;
     }
   }
   return fields;

@@ -55,6 +55,7 @@ Key candidate_key(std::vector<Field> fields, unsigned number);
 /// Whether it is of an earlier version. No build asks for such a key, and its entry may be wrong.
 bool is_outdated(const Key& key);
 
+inline constexpr std::string_view kNotShared = "(not shared)";
 /// With no value that the user has set and no path of this host. The digests stay.
 std::vector<Field> without_private_text(std::vector<Field> fields);
 

@@ -96,6 +96,11 @@ Index decode_index(std::string_view bytes) {
   return index;
 }
 
+base::Digest listed_name(const std::optional<PublicKey>& signer, const base::Digest& id) {
+  return base::digest_of(
+      base::Writer().digest(index_id(signer.value_or(kNoSigner))).digest(id).bytes());
+}
+
 Index read_own_index(Remote& remote, const Trust& trust) {
   const base::Digest id = index_id(trust.own_key().value_or(kNoSigner));
   return base::default_on<Rejection>([&] { return read_index(remote, trust, id); });
@@ -121,7 +126,11 @@ Index read_trusted_indexes(Remote& remote, const Trust& trust, std::vector<std::
     for (const auto& [signer, listing] : read(signers_id())) signers.insert(signer);
   }
   Index all;
-  for (const PublicKey& signer : signers) all = merged(std::move(all), read(index_id(signer)));
+  for (const PublicKey& signer : signers) {
+    Index own = read(index_id(signer));
+    for (auto& [id, listing] : own) listing.signer = signer;
+    all = merged(std::move(all), own);
+  }
   return all;
 }
 

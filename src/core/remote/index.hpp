@@ -12,7 +12,8 @@ namespace clkiln::remote {
 
 struct Listing {
   base::Digest revision{};
-  base::Time used;  ///< By a run that recorded, to within an hour.
+  base::Time used;     ///< By a run that recorded, to within an hour.
+  PublicKey signer{};  ///< Whose index it is in. Only `read_trusted_indexes` sets this.
 
   bool operator==(const Listing&) const = default;
 };
@@ -26,6 +27,10 @@ inline constexpr std::size_t kMostListings = 100'000;
 std::string encode_index(const Index& index);
 /// Throws base::FormatError.
 Index decode_index(std::string_view bytes);
+
+/// What a listed recording is called on the remote. So the hosts of one key replace none of
+/// another's.
+base::Digest listed_name(const std::optional<PublicKey>& signer, const base::Digest& id);
 
 /// That of this host's key. Empty if it is absent, or not to be trusted.
 Index read_own_index(Remote& remote, const Trust& trust);

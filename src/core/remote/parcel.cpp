@@ -23,7 +23,7 @@ std::string encode_parcel(const Parcel& parcel) {
 Parcel decode_parcel(std::string_view bytes) {
   base::Reader reader(base::unseal(kParcelFormat, bytes));
   Parcel parcel;
-  parcel.kind = reader.choice(Parcel::Kind::kIndex);
+  parcel.kind = reader.choice(Parcel::Kind::kKeyNote);
   parcel.key = reader.digest();
   parcel.signature = reader.text();
   parcel.content = reader.text();

@@ -1,5 +1,5 @@
-// What leaves a host: an entry, a supplement, a recording, an order or an index, with its name and
-// its signature. A remote holds one under each key, and a bundle is a row of them.
+// What leaves a host: an entry, a supplement, a recording, an order, an index or a key note, with
+// its name and its signature. A remote holds one under each key, and a bundle is a row of them.
 // docs/dev/formats.md gives the layout.
 #pragma once
 
@@ -14,7 +14,7 @@ namespace clkiln::remote {
 inline constexpr base::Format kParcelFormat{"CLKILN-P", 1};
 
 struct Parcel {
-  enum class Kind { kEntry, kRecording, kSupplement, kOrder, kIndex };
+  enum class Kind { kEntry, kRecording, kSupplement, kOrder, kIndex, kKeyNote };
 
   Kind kind = Kind::kEntry;
   base::Digest key{};

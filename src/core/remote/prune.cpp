@@ -81,6 +81,18 @@ bool holds_parcel(const base::Path& path, std::vector<base::Path>& stuck) try {
   return false;
 }
 
+bool is_key_note(const base::Path& path) {
+  const std::string start = base::Writer()
+                                .raw(kParcelFormat.magic)
+                                .number(kParcelFormat.version)
+                                .number(static_cast<std::uint64_t>(Parcel::Kind::kKeyNote))
+                                .take();
+  return base::default_on<os::Error>([&] {
+    const os::File file = os::File::open(path, os::File::Access::kRead);
+    return file && file.read_at(0, start.size()) == start;
+  });
+}
+
 /// Removes litter on the way.
 std::vector<SharedFile> list_parcels(const base::Path& root, std::vector<base::Path>& stuck) {
   constexpr std::size_t kUniqueIdSize = 16;
@@ -151,8 +163,9 @@ FolderPruning prune_folder(const base::Path& root, const FolderLimits& limits) {
       wanted += file.info.size;
       if (!limits.size || wanted <= *limits.size) continue;
     }
+    const bool is_note = is_key_note(file.path);
     if (os::remove_file(file.path)) {
-      ++result.removed.entries;
+      result.removed.entries += is_note ? 0 : 1;
       result.removed.bytes += file.info.size;
     } else if (os::file_info(file.path)) {
       result.stuck.push_back(file.path);

@@ -6,67 +6,132 @@
 namespace clkiln::remote {
 namespace {
 
-/// A server may drop a recording and keep the index, so one that is in use goes again each day.
+using namespace std::chrono_literals;
+using store::Disk;
+
+/// A server may drop a recording and keep the index, so one that is in use is looked for each day.
 bool is_news(const Listing& ours, const Listing& theirs) {
   const auto day = [](base::Time time) { return std::chrono::floor<std::chrono::days>(time); };
-  return ours.used > theirs.used &&
-         (ours.revision != theirs.revision ||
-          (day(ours.used) != day(theirs.used) && ours.used - theirs.used > std::chrono::hours(1)));
+  if (ours.revision != theirs.revision) return ours.used + 24h > theirs.used;
+  return day(ours.used) != day(theirs.used) && ours.used > theirs.used + 1h;
 }
 
-bool holds_recording(Remote& remote, const Trust& trust, const base::Digest& id) {
-  const Answer bytes = remote.get(id);
-  return bytes && !base::error_from<Rejection>(
-                      [&] { static_cast<void>(trust.open(*bytes, id, Parcel::Kind::kRecording)); });
+LocalRecording own_recording(const store::Stored& stored, const store::RecordingUse& use) {
+  const bool is_variant = use.conditions == base::Digest();
+  return {stored.key,
+          is_variant ? stored.key : store::variant_id(stored.key, use.conditions),
+          {use.revision, stored.last_used}};
 }
 
-/// Nothing if it has gone, is damaged, or may not leave this host.
-std::optional<std::string> parcel_of(const store::Disk& disk, const Trust& trust,
-                                     const base::Digest& id) {
-  return base::default_on<base::FormatError>([&]() -> std::optional<std::string> {
+class Sharing {
+ public:
+  Sharing(Remote& remote, const Trust& trust, const Disk& disk)
+      : remote_(remote), trust_(trust), disk_(disk) {}
+
+  /// Nothing if the remote has none that this host would take.
+  [[nodiscard]] std::optional<store::Recording> fetch(const base::Digest& id) const {
+    const Answer bytes = remote_.get(listed_name(trust_.own_key(), id));
+    if (!bytes) return std::nullopt;
+    return base::default_on<base::Error>([&] {
+      return std::optional(
+          store::decode_recording(trust_.open(*bytes, id, Parcel::Kind::kRecording).content));
+    });
+  }
+
+  /// With the extras of `theirs` too, if it is this host's own. Gives its revision; nothing if it
+  /// has gone, is damaged, or may not leave this host.
+  [[nodiscard]] std::optional<base::Digest> upload(const LocalRecording& local,
+                                                   const std::optional<store::Recording>& theirs) {
     std::optional<std::string> content =
-        disk.read(store::Item::kRecording, id, store::Disk::Use::kNo);
-    if (!content) return std::nullopt;
-    store::decode_recording(*content);
-    const Parcel parcel = pack_recording(disk, trust, id, *std::move(content));
+        disk_.read(store::Item::kRecording, local.id, Disk::Use::kNo);
+    auto recording = base::default_on<base::FormatError>(
+        [&] { return content ? std::optional(store::decode_recording(*content)) : std::nullopt; });
+    // A run may have replaced it since it was listed.
+    if (!recording || (local.listed_id != local.id &&
+                       local.listed_id != store::variant_id(local.id, recording->conditions())))
+      return std::nullopt;
+    if (local.is_own && theirs && recording->add_extras(theirs->extras))
+      content = store::encode_recording(*recording);
+    if (theirs && theirs->revision() == recording->revision()) return theirs->revision();
+    if (!put(listed_name(trust_.own_key(), local.listed_id), local.listed_id, *content))
+      return std::nullopt;
+    // For compiling ahead, which knows a program and neither a signer nor conditions.
+    if (local.listed_id != local.id || !local.is_own) put(local.id, local.id, *content);
+    ++uploaded_;
+    return recording->revision();
+  }
+
+  [[nodiscard]] std::size_t uploaded() const { return uploaded_; }
+
+ private:
+  bool put(const base::Digest& name, const base::Digest& id, const std::string& content) {
+    const Parcel parcel = pack_recording(disk_, trust_, id, content);
     std::string bytes = encode_parcel(parcel);
-    if (!trust.may_send(parcel) || bytes.size() > kMaxObjectSize) return std::nullopt;
-    return bytes;
-  });
-}
+    if (!trust_.may_send(parcel) || bytes.size() > kMaxObjectSize) return false;
+    remote_.put(name, std::move(bytes));
+    return true;
+  }
+
+  Remote& remote_;
+  const Trust& trust_;
+  const Disk& disk_;
+  std::size_t uploaded_ = 0;
+};
 
 }  // namespace
 
-Index recordings_for(const store::Disk& disk, const base::Digest& destination) {
-  Index index;
+LocalRecordings recordings_used_since(const Disk& disk, base::Time since) {
+  LocalRecordings all;
+  for (const store::Stored& stored : disk.list()) {
+    if (stored.last_used < since) continue;
+    if (stored.item == store::Item::kUse) {
+      if (const auto use = read_use(disk, stored.key)) all.push_back(own_recording(stored, *use));
+    } else if (stored.item == store::Item::kRecording && !read_use(disk, stored.key)) {
+      if (const auto recording = store::read_recording(disk, stored.key, Disk::Use::kNo))
+        all.push_back({stored.key, stored.key, {recording->revision(), stored.last_used}, false});
+    }
+  }
+  return all;
+}
+
+LocalRecordings recordings_for(const Disk& disk, const base::Digest& destination) {
+  LocalRecordings all;
   for (const store::Stored& stored : disk.list()) {
     const auto use = stored.item == store::Item::kUse ? read_use(disk, stored.key) : std::nullopt;
-    if (use && use->destinations.contains(destination))
-      index[stored.key] = {use->revision, stored.last_used};
+    if (use && use->destinations.contains(destination)) all.push_back(own_recording(stored, *use));
   }
-  return index;
+  return all;
 }
 
-std::size_t share_recordings(Remote& remote, const Trust& trust, const store::Disk& disk, Index own,
-                             Presence presence) {
+std::size_t share_recordings(Remote& remote, const Trust& trust, const Disk& disk,
+                             const LocalRecordings& own, Presence presence) {
+  Sharing sharing(remote, trust, disk);
   const Index listed = read_own_index(remote, trust);
-  std::size_t uploaded = 0;
-  std::erase_if(own, [&](const auto& each) {
-    const auto& [id, listing] = each;
-    if (listed.contains(id) && !is_news(listing, listed.at(id)) &&
-        (presence == Presence::kByIndex || holds_recording(remote, trust, id)))
-      return false;
-    std::optional<std::string> parcel = parcel_of(disk, trust, id);
-    if (!parcel) return true;
-    remote.put(id, *std::move(parcel));
-    ++uploaded;
-    return false;
-  });
-  if (!own.empty()) add_to_own_index(remote, trust, own);
-  return uploaded;
+  Index listings;
+  for (const LocalRecording& local : own) {
+    const auto found = listed.find(local.listed_id);
+    const bool is_listed = found != listed.end();
+    Listing listing = local.listing;
+    if (is_listed && !local.is_own) listing = found->second;
+    const bool is_due = !is_listed || is_news(listing, found->second);
+    if (is_listed) listing.used = std::max(listing.used, found->second.used + 1ns);
+    const auto theirs = is_listed && (is_due || presence == Presence::kByAsking)
+                            ? sharing.fetch(local.listed_id)
+                            : std::nullopt;
+    if (is_due || (presence == Presence::kByAsking && !theirs)) {
+      const std::optional<base::Digest> revision = sharing.upload(local, theirs);
+      if (!revision) continue;
+      listing.revision = *revision;
+    } else {
+      listing.revision = found->second.revision;
+    }
+    listings[local.listed_id] = listing;
+  }
+  if (!listings.empty()) add_to_own_index(remote, trust, listings);
+  return sharing.uploaded();
 }
 
-void keep_fetched_recording(const store::Disk& disk, const Trust& trust, const base::Digest& id,
+void keep_fetched_recording(const Disk& disk, const Trust& trust, const base::Digest& id,
                             std::string_view bytes) {
   keep_imported_recording(disk, trust.open(bytes, id, Parcel::Kind::kRecording));
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "core/store/key_note.hpp"
 #include "os/file.hpp"
 #include "os/system.hpp"
 #include "os/text.hpp"
@@ -122,6 +123,14 @@ Parcel Trust::pack(const store::Supplement& supplement) const {
   Parcel parcel{Parcel::Kind::kSupplement, store::supplement_id(first.key, first.entry_created),
                 store::encode_supplement(first), supplement.signature};
   if (supplement.provenance == store::Provenance::kOwn) sign(parcel);
+  return parcel;
+}
+
+std::optional<Parcel> Trust::pack_key_note(const store::Entry& entry) const {
+  const std::optional<base::Digest> id = store::key_note_id(entry.key);
+  if (!id || entry.provenance != store::Provenance::kOwn) return std::nullopt;
+  Parcel parcel{Parcel::Kind::kKeyNote, *id, store::encode_key_note(entry)};
+  sign(parcel);
   return parcel;
 }
 

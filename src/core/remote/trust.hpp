@@ -63,6 +63,8 @@ class Trust {
   /// with, and never this host's. Its key's fields lose their private text.
   [[nodiscard]] Parcel pack(const store::Entry& entry) const;
   [[nodiscard]] Parcel pack(const store::Supplement& supplement) const;
+  /// Nothing unless the entry is this host's own, and has one.
+  [[nodiscard]] std::optional<Parcel> pack_key_note(const store::Entry& entry) const;
 
  private:
   std::optional<SigningKey> signing_key_;

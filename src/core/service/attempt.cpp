@@ -31,6 +31,7 @@ std::vector<remote::Parcel> own_parcels(const settings::Settings& owner, const s
   };
   if (entry->supplement) add(*entry->supplement);
   add(*entry);
+  if (auto note = trust.pack_key_note(*entry)) parcels.push_back(*std::move(note));
   return parcels;
 }
 

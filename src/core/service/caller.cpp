@@ -22,7 +22,11 @@ Caller::Caller(const Message& message, os::Environment for_workers,
       is_front_variable_(is_front_variable),
       is_flush_(asks_for_all(message)),
       cores_(os::core_count(variables_[os::kJobCoresVariable])),
-      store_(settings::with_variables({}, variables_), 0, variables_[store::kRunVariable]),
+      store_(settings::with_variables({}, variables_), 0,
+             store::Run{variables_[store::kRunVariable],
+                        message.variables.contains(store::kRunJournalVariable)
+                            ? variables_[store::kRunJournalVariable]
+                            : ""}),
       addresses_(remote::parse_addresses(store_.settings.remote, variables_).usable) {}
 
 Worker::Plan Caller::plan_worker(const store::Setup& setup, Priority priority,

@@ -186,6 +186,7 @@ void FetchAhead::fetch_one(Pass& pass, const base::Digest& key,
                            const remote::Pipeline& pipeline) noexcept {
   bool is_own = false;
   bool is_stored = false;
+  const base::Stopwatch watch;
   const bool is_sound = store::log_failure(store_.settings, "fetching ahead stopped: ", [&] {
     if (const std::lock_guard lock(mutex_);
         pass.is_over || !states_.try_emplace(key, State::kUnderWay).second) {
@@ -201,12 +202,14 @@ void FetchAhead::fetch_one(Pass& pass, const base::Digest& key,
         (!is_hit && reply.miss.reason == store::MissReason::kRemoteFailed)) {
       pass.is_over = true;
     } else if (is_hit && reply.errors.empty()) {  // Else the build's own fetch records them.
+      if (store_.cache.writable()) store_.cache.disk().write(store::Item::kUnused, key, "");
       is_stored = store_.cache.put(accept_entry(key, std::move(reply)).entry);
     }
   });
   if (!is_sound) pass.is_over = true;
   if (!is_own) return;
-  if (is_stored) store_.log.remark(store::Remark::Kind::kFetchedAhead, {}, key);
+  if (is_stored)
+    store_.log.note_work(store::Remark::Kind::kFetchedAhead, "fetch ahead", key, watch.elapsed());
   const std::lock_guard lock(mutex_);
   states_[key] = is_stored ? State::kStored : State::kTaken;
   guess_ended_.notify_all();

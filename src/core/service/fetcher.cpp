@@ -20,7 +20,13 @@ void Fetcher::answer(const FetchRequest& request, const os::Socket& client,
   Fetch fetch(fleet_, request);
   Heartbeat heartbeat(client, [&] { fetch.cancel(); });
   const FetchReply reply = ahead_.answer(request, fetch);
-  heartbeat.answer(encode(reply));
+  const bool wants_note =
+      request.key_note && reply.kind != FetchReply::Kind::kHit && !reply.miss.is_explained();
+  {
+    const std::shared_lock fetching(fetching_note_);
+    heartbeat.answer(encode(reply));
+    if (wants_note) fetch_key_note(*request.key_note);
+  }
   if (reply.kind != FetchReply::Kind::kLeased) return;
   if (!await_build(fetch, client)) return fetch.abandon_lease();
   await_upload([&] { fetch.renew_lease(); });
@@ -54,6 +60,27 @@ void Fetcher::fetch_recordings(const std::function<std::vector<base::Digest>()>&
                                [&](std::size_t i) { fetch_from(*remote, ids[i + 1]); });
     return remote::remove_stale_notes(store.cache.disk());
   }
+}
+
+// While the application compiles.
+void Fetcher::fetch_key_note(const base::Digest& id) const {
+  const store::Store& store = caller_->store();
+  for (const auto& remote : fleet_.remotes) {
+    bool has_come = false;
+    base::error_from<base::Error>([&] {  // It would only explain a miss.
+      const remote::Answer bytes = store.cache.writable() ? remote->guess(id) : std::nullopt;
+      if (!bytes) return;
+      store.cache.disk().write(
+          store::Item::kKeyNote, id,
+          fleet_.trust.open(*bytes, id, remote::Parcel::Kind::kKeyNote).content);
+      has_come = true;
+    });
+    if (has_come) return;
+  }
+}
+
+void Fetcher::await_key_notes() {
+  const std::lock_guard none_is_fetched(fetching_note_);
 }
 
 bool Fetcher::is_wanted() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <shared_mutex>
 
 #include "core/service/caller.hpp"
 #include "core/service/fetch_ahead.hpp"
@@ -22,16 +23,22 @@ class Fetcher {
   void fetch_recordings(const std::function<std::vector<base::Digest>()>& lacking,
                         const std::function<bool(const base::Digest&)>& on_arrival);
 
+  /// For the end of a run, after which `explain` reads them.
+  void await_key_notes();
+  [[nodiscard]] const std::string& run() const { return caller_->run(); }
+
   /// Whether its process may well ask again, over the connections that are open.
   [[nodiscard]] bool is_wanted() const;
 
  private:
   bool await_build(Fetch& fetch, const os::Socket& client) const;
+  void fetch_key_note(const base::Digest& id) const;
 
   CallerPtr caller_;
   os::ProcessId process_;
   remote::Fleet fleet_;
   std::atomic<base::Stopwatch> since_request_;
+  std::shared_mutex fetching_note_;
   FetchAhead ahead_;
 };
 

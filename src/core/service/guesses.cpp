@@ -30,8 +30,11 @@ class Guesses::Guess final : public Work {
                               caller.settings().helper_timeout);
   }
   void run(Worker* worker, const std::stop_token& interruption) override {
+    const base::Stopwatch watch;
     reply_ = worker->ask(GuessJob{program_->recording, guesses_->request_.device.fingerprint},
                          interruption);
+    guesses_->caller_->store().log.note_work(store::Remark::Kind::kWork, "compile ahead",
+                                             program_->key, watch.elapsed());
   }
   void end(bool /*was_interrupted*/) override { guesses_->conclude(program_, reply_); }
 

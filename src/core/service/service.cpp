@@ -151,7 +151,12 @@ class Service {
     const Unfinished unfinished = await(
         session, {session.caller, wants, finish.run ? Backlog::kRetries : Backlog::kRetriesOfFlush},
         kHeartbeat, [&] { send_message(session.client, {}, kClientPatience); });
+    std::vector<std::shared_ptr<Fetcher>> own;
+    for (const auto& [asker, fetcher] : fetchers_) {
+      if (fetcher->run() == finish.run) own.push_back(fetcher);
+    }
     session.lock.unlock();
+    for (const auto& fetcher : own) fetcher->await_key_notes();
     send_message(session.client, encode(unfinished), kClientPatience);
   }
 

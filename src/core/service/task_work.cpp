@@ -74,9 +74,12 @@ Attempt TaskWork::try_with_claim(Worker* worker, const std::stop_token& interrup
   store::Store& store = terms_.callers.front()->store();
   if (creation_of(store.queue, task.id) != task.created) return {End::kDone};
 
+  const base::Stopwatch watch;
   Attempt attempt = worker != nullptr
                         ? try_in_worker(task, store, terms_.settings, *worker, interruption)
                         : try_upload(task, terms_.callers);
+  store.log.note_work(store::Remark::Kind::kWork, name_of(task.id.kind), task.entry,
+                      watch.elapsed(), task.run);
   if (attempt.end != End::kDone && attempt.end != End::kGivenUp) return attempt;
   const os::FileLock held = store.queue.hold(task.id);
   const std::optional<base::Time> present = creation_of(store.queue, task.id);

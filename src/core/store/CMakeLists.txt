@@ -1,1 +1,1 @@
-clkiln_part(store ALSO ../key USES clkiln_settings)
+clkiln_part(store ALSO ../key explain USES clkiln_settings)

@@ -14,9 +14,9 @@
 namespace clkiln::store {
 namespace {
 
-constexpr auto kItemSuffixes =
-    std::to_array<std::string_view>({".entry", ".recording", ".refusal", ".attempts", ".failures",
-                                     ".supplement", ".query-time", ".order", ".seen", ".use"});
+constexpr auto kItemSuffixes = std::to_array<std::string_view>(
+    {".entry", ".recording", ".refusal", ".attempts", ".failures", ".supplement", ".query-time",
+     ".order", ".seen", ".use", ".key-note", ".unused", ".built"});
 
 std::size_t shard_of(const base::Digest& key) {
   return key[0];
@@ -104,6 +104,7 @@ void Disk::write(Item item, const base::Digest& key, std::string_view bytes) con
   usage.set(shard, measure ? size_of(list_shard(shard)) : usage.of(shard) + bytes.size());
   const std::uint64_t limit = limit_for(usage.total());
   if (usage.total() > limit) evict(key, limit);
+  keep_files_free(key);
   folder_.remove_litter();
 }
 
@@ -222,6 +223,25 @@ std::vector<Stored> Disk::list_shard(std::size_t shard) const {
   }
   date_supplements(items);
   return items;
+}
+
+// It leaves a quarter of those that a sample of the cache and the free ones come to.
+void Disk::keep_files_free(const base::Digest& newest) const {
+  constexpr std::size_t kSample = 1024;
+  std::uint64_t free = os::free_files(folder_.root()).value_or(kSample);
+  if (free >= kSample / 2) return;
+  std::vector<Stored> sample;
+  for (std::size_t i = 0; i < kShards && sample.size() < kSample; ++i)
+    std::ranges::copy(list_shard((newest[2] + i) % kShards), std::back_inserter(sample));
+  sort_oldest_first(sample);
+  const std::uint64_t reserve =
+      (2 * sample.size() + free) / 4;  // Each may have a folder to itself.
+  for (const Stored& item : sample) {
+    if (free >= reserve) return;
+    if (item.key == newest || !remove(item.item, item.key)) continue;
+    os::remove_folder_if_empty(folder_.path(shard_name(shard_of(item.key))));
+    free = os::free_files(folder_.root()).value_or(reserve);
+  }
 }
 
 // Keys are random, so a run of shards is a fair sample. It grows until its oldest eighth should

@@ -21,10 +21,13 @@ enum class Item {
   kAttempts,  ///< Counts the attempts to add machine code to a key's entry.
   kFailures,  ///< Counts how often a task has crashed or hung its worker.
   kSupplement,
-  kQueryTime,  ///< How long the driver took to give an application the binary.
+  kQueryTime,  ///< Only earlier releases write it. It is listed so that it goes in time.
   kOrder,
   kSeenFiles,  ///< Checksums of the files that a compiler was seen to write into its own cache.
   kUse,        ///< When a run last made or used a recording.
+  kKeyNote,
+  kUnused,      ///< The entry was fetched ahead, and no build has taken it yet.
+  kBuiltInRun,  ///< What the latest run has built since a compiler's own cache was empty.
 };
 
 struct Stored {
@@ -91,6 +94,8 @@ class Disk {
   /// `max_size`, or less where the file system would fill first.
   [[nodiscard]] std::uint64_t limit_for(std::uint64_t used) const;
   void evict(const base::Digest& newest, std::uint64_t limit) const;
+  /// Where the file system can hold only a few more files.
+  void keep_files_free(const base::Digest& newest) const;
 
   Folder folder_;
   std::uint64_t max_size_;

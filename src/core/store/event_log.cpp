@@ -4,7 +4,7 @@
 
 #include "base/once.hpp"
 #include "base/text.hpp"
-#include "core/store/miss.hpp"
+#include "core/store/explain/build_json.hpp"
 #include "os/file.hpp"
 #include "os/process.hpp"
 #include "settings/values.hpp"
@@ -12,31 +12,24 @@
 namespace clkiln::store {
 namespace {
 
-std::string log_text(const Event& event) {
-  std::string line(name_of(event.outcome));
-  if (event.tier != Tier::kNone) line += base::concat(" in ", name_of(event.tier));
-  if (event.key.digest != base::Digest{})
-    line += " " + base::to_hex(event.key.digest).substr(0, 12);
-  const std::string& name = event.kernels.empty() ? event.program : event.kernels;
-  if (!name.empty()) line += base::concat(" [", name, "]");
-  if (!event.device_name.empty()) line += " on " + event.device_name;
-  if (event.elapsed.count() != 0) line += ", took " + settings::rounded_duration(event.elapsed);
-  if (event.compile_time.count() != 0) {
-    line += ", compile time " + settings::rounded_duration(event.compile_time);
-  }
-  for (const std::string* note : {&event.reason, &event.detail}) {
-    if (!note->empty()) line += ": " + *note;
-  }
-  return line;
+Event with_its_source(Event event) {
+  event.time = base::now();
+  event.application = application_name();
+  event.host = base::made_once([] { return os::host_name(); });
+  event.process = os::this_pid();
+  event.origin = this_origin();
+  return event;
 }
 
-/// A failed build does not count: no cache could have held it.
-void note_in_list(const Event& event) {
-  const bool missed = event.outcome == Outcome::kMiss && event.reason != id_of(MissReason::kFailed);
-  if (!missed && event.outcome != Outcome::kBypass) return;
-  const auto path = os::get_variable(missed ? kMissListVariable : kBypassListVariable);
-  if (!path || !os::file_info(*path)) return;
-  os::File::open(*path, os::File::Access::kAppend).write(base::printable(log_text(event)) + "\n");
+// A log that cannot be written has nowhere to say so.
+void write_to_log(const settings::Settings& settings, const auto& make_line) noexcept {
+  try {
+    if (settings.log.empty()) return;
+    if (settings.log == "stderr") return os::write_to_stderr(make_line() + "\n");
+    os::create_with_folders(settings.log, os::File::Access::kAppend).write(make_line() + "\n");
+  } catch (const std::exception&) {
+    return;
+  }
 }
 
 std::optional<std::string> problem_of(std::string_view about, base::Action action) {
@@ -57,23 +50,44 @@ std::string run_id() {
   return base::made_once([] { return os::unique_id(); });
 }
 
-void log_line(const settings::Settings& settings, std::string_view message) noexcept {
-  if (settings.log.empty()) return;
-  try {
-    const std::string line =
-        base::concat(base::timestamp(base::now()), " clkiln[", std::to_string(os::this_pid()),
-                     "]: ", base::printable(message), "\n");
-    if (settings.log == "stderr") return os::write_to_stderr(line);
-    os::create_with_folders(settings.log, os::File::Access::kAppend).write(line);
-  } catch (const std::exception&) {
-    // A log that cannot be written has nowhere to say so.
+std::string log_text(const Event& event) {
+  std::string line(name_of(event.outcome));
+  if (event.tier != Tier::kNone) line += base::concat(" in ", name_of(event.tier));
+  if (event.key.digest != base::Digest{})
+    line += " " + base::to_hex(event.key.digest).substr(0, 12);
+  const std::string& name = event.kernels.empty() ? event.program : event.kernels;
+  if (!name.empty()) line += base::concat(" [", name, "]");
+  if (!event.device_name.empty()) line += " on " + event.device_name;
+  if (event.elapsed.count() != 0) line += ", took " + settings::rounded_duration(event.elapsed);
+  if (event.compile_time.count() != 0) {
+    line += ", compile time " + settings::rounded_duration(event.compile_time);
   }
+  for (const std::string* note : {&event.reason, &event.detail}) {
+    if (!note->empty()) line += ": " + *note;
+  }
+  return line;
+}
+
+void log_line(const settings::Settings& settings, std::string_view message) noexcept {
+  if (settings.log_format != settings::LogFormat::kText) return;
+  write_to_log(settings, [&] {
+    return base::concat(base::timestamp(base::now()), " clkiln[", std::to_string(os::this_pid()),
+                        "]: ", base::printable(message));
+  });
+}
+
+void log_fault(const settings::Settings& settings, std::string_view message) noexcept {
+  if (settings.log_format == settings::LogFormat::kText) return log_line(settings, message);
+  write_to_log(settings, [&] {
+    return explain::build_json(with_its_source({.run = run_id(), .outcome = Outcome::kError}),
+                               {"error", {std::string(message)}});
+  });
 }
 
 bool log_failure(const settings::Settings& settings, std::string_view about,
                  base::Action action) noexcept {
   const std::optional<std::string> problem = problem_of(about, action);
-  if (problem) log_line(settings, *problem);
+  if (problem) log_fault(settings, *problem);
   return !problem;
 }
 
@@ -84,21 +98,66 @@ bool EventLog::record_failure(std::string_view about, const base::Digest& key, b
   return !problem;
 }
 
+os::File EventLog::run_journal(const std::string& run) const {
+  const std::string path =
+      run_ ? run_->journal : os::get_variable(kRunJournalVariable).value_or("");
+  if (path.empty() || run != this->run() || !os::file_info(path)) return {};
+  return os::File::open(path, os::File::Access::kAppend);
+}
+
+// Only a miss needs the builds before it, and it reads no more of them than it can afford.
+std::string EventLog::json_of(const Event& event) const {
+  constexpr std::uint64_t kBytesOfHistory = 512 << 10;
+  const Disk disk(folder_, settings_.max_size);
+  Records records =
+      event.outcome == Outcome::kMiss ? journal_.latest_records(kBytesOfHistory) : Records();
+  records.events.push_back(event);
+  explain::History history(disk, std::move(records));
+  return build_json(event, explain_event(history.events().back(), history));
+}
+
 void EventLog::record(Event event) const noexcept {
+  constexpr std::uint64_t kRoomForFields = std::uint64_t{64} << 20;
   log_failure(settings_, "", [&] {
-    event.time = base::now();
-    event.application = os::program_name();
+    event = with_its_source(std::move(event));
+    event.was_recorded = settings_.record;
     if (event.run.empty()) event.run = run();
-    if (!settings_.log.empty()) log_line(settings_, log_text(event));
-    note_in_list(event);
-    journal_.append(event);
+    if (settings_.log_format == settings::LogFormat::kJson) {
+      write_to_log(settings_, [&] { return json_of(event); });
+    } else if (!settings_.log.empty()) {
+      log_line(settings_, log_text(event));
+    }
+    log_failure(settings_, "", [&] { journal_.append(event); });
+    const os::File own = run_journal(event.run);
+    if (own && own.info().size > kRoomForFields) event.key.fields.clear();
+    if (own) own.write(encode_event(event));
   });
+}
+
+void EventLog::add(const Remark& remark) const {
+  if (const os::File own = run_journal(remark.run)) own.write(encode_remark(remark));
+  journal_.remark(remark);
 }
 
 void EventLog::remark(Remark::Kind kind, base::Duration saved,
                       const base::Digest& key) const noexcept {
   log_failure(settings_, "", [&] {
-    journal_.remark({kind, saved, base::now(), run(), os::program_name(), 0, key});
+    add({kind, saved, base::now(), run(), application_name(), 0, key});
+  });
+}
+
+void EventLog::note_work(Remark::Kind kind, std::string_view work, const base::Digest& key,
+                         base::Duration took, const std::string& run) const noexcept {
+  log_failure(settings_, "", [&] {
+    add({kind,
+         {},
+         base::now(),
+         run.empty() ? this->run() : run,
+         "",
+         0,
+         key,
+         std::string(work),
+         took});
   });
 }
 

@@ -22,6 +22,29 @@ std::optional<os::FileInfo> find_folder(const base::Path& path, bool create, con
   return info;
 }
 
+/// False if even a new, private folder there counts as another's, or as open to all.
+bool keeps_rights(const base::Path& folder) {
+  return !base::default_on<os::Error>([&] {
+    return !os::file_info(os::ScratchFolder(folder).path())
+                .value_or(os::FileInfo{.trusted = true})
+                .trusted;
+  });
+}
+
+/// A run under sudo that keeps HOME leaves folders there that the user cannot write to.
+base::Error with_owner_named(const base::Error& problem, const base::Path& root) {
+  const std::string home = (os::home_folder() / "").string();
+  base::Path taken;
+  for (base::Path path = root; home.size() > 1 && path.string().starts_with(home);
+       path = path.parent_path()) {
+    if (!os::other_owner(path).empty() && !os::can_write(path)) taken = path;
+  }
+  if (taken.empty()) return problem;
+  return base::Error(
+      base::concat(taken, " belongs to ", os::other_owner(taken), ", as after a run under sudo"),
+      base::concat("run sudo chown -R ", os::user_id(), " on it, or set dir to another folder"));
+}
+
 /// Whether the folder exists. Throws if others could put code in it.
 bool check_folder(const base::Path& path, bool create, bool is_in_shared_folder) {
   constexpr const char* kAdvice = "have its owner remove it, or set dir to a folder of your own";
@@ -30,6 +53,13 @@ bool check_folder(const base::Path& path, bool create, bool is_in_shared_folder)
                       kAdvice);
   }
   const std::optional<os::FileInfo> info = find_folder(path, create, kAdvice);
+  if (info && !info->trusted && !keeps_rights(path)) {
+    throw base::Error(
+        base::concat("the file system of ", path,
+                     " does not keep owners and modes, so no folder there is private"),
+        "set dir to a folder on a local disk; to keep entries there too, name a folder there as a "
+        "file:// remote");
+  }
   if (info && !info->trusted) {
     throw base::Error(
         base::concat("other users can write to ", path, ", and could make you run their code"),
@@ -106,6 +136,7 @@ Folder::Folder(const base::Path& dir, bool create) : root_(dir / "v1") {
                                         ? "set dir to a folder that you can write to"
                                         : error.advice());
   }
+  if (problem_) problem_ = with_owner_named(*problem_, root_);
 }
 
 void Folder::require_writable() const {

@@ -83,7 +83,7 @@ void count_event(const Event& event, Totals& totals) {
   switch (event.outcome) {
     case Outcome::kHit:
       ++totals.hits[std::string(name_of(event.tier))];
-      add_time(totals.saved, event.saved());
+      add_time(totals.saved, event.saved);
       break;
     case Outcome::kMiss:
       ++totals.misses;
@@ -135,6 +135,13 @@ std::optional<os::FileLock> hold_journal(const Folder& folder) {
 
 }  // namespace
 
+Totals totals_of(const Records& records) {
+  Totals totals;
+  for (const Event& event : records.events) count_event(event, totals);
+  for (const Remark& remark : records.remarks) add_time(totals.saved, remark.saved);
+  return totals;
+}
+
 std::uint64_t sum_of(const std::map<std::string, std::uint64_t>& counts) {
   return std::accumulate(counts.begin(), counts.end(), std::uint64_t{0},
                          [](std::uint64_t sum, const auto& count) { return sum + count.second; });
@@ -180,6 +187,19 @@ Records Journal::records() const {
   const std::uint64_t last_gone = read_folded(folder_).last_segment;
   records.lacks_older = last_gone != 0 && last_gone != base::checksum("");
   return records;
+}
+
+Records Journal::latest_records(std::uint64_t bytes) const {
+  std::string tail;
+  for (const std::string_view name : {kNewSegment, kOldSegment}) {
+    const os::File file = folder_.readable()
+                              ? os::File::open(folder_.path(name), os::File::Access::kRead)
+                              : os::File();
+    const std::uint64_t size = file ? file.info().size : 0;
+    const std::uint64_t wanted = std::min(size, bytes - tail.size());
+    if (wanted > 0) tail.insert(0, file.read_at(size - wanted, wanted));
+  }
+  return decode_records(tail);
 }
 
 Journal::Mark Journal::end() const {

@@ -10,6 +10,7 @@
 #include "base/time.hpp"
 #include "core/key/key.hpp"
 #include "core/store/folder.hpp"
+#include "core/store/origin.hpp"
 
 namespace clkiln::store {
 
@@ -31,6 +32,13 @@ enum class ErrorKind {
 std::string_view name_of(Outcome outcome);
 std::string_view name_of(Tier tier);
 
+/// A step of a build.
+struct Span {
+  std::string name;
+  base::Time start;
+  base::Duration took{};
+};
+
 /// One build for one key. Twin devices share an event.
 struct Event {
   base::Time time;
@@ -49,21 +57,26 @@ struct Event {
   std::string detail;
   std::string program;  ///< For people, where the driver names no kernels.
   ErrorKind error = ErrorKind::kOther;
+  base::Duration saved{};  ///< What a hit spared the application, as far as that is sure.
+  std::string compiler;    ///< Its name and release.
+  std::vector<Span> steps;
+  std::string host;
+  std::uint64_t process = 0;
+  Origin origin;
+  bool was_recorded = false;  ///< The `record` setting was on.
   /// It is so long that some of its headers may have been left out. Only the decoder sets this.
   bool may_lack_headers = false;
-
-  /// What a hit spared the application.
-  [[nodiscard]] base::Duration saved() const;
 };
 
 /// What is worth knowing and is no build. Releases that do not know remarks pass over them.
 struct Remark {
   enum class Kind {
     kOwnBinary,   ///< The process has built a program from a binary that it had itself.
-    kSavedQuery,  ///< A hit gave its binary, for which the driver had taken `saved`.
+    kSavedLater,  ///< A hit has `saved` more after its build.
     kZeroed,      ///< The counters start here.
     kFetchedAhead,
     kCompiledAhead,  ///< The compile has begun.
+    kWork,           ///< Any other of the service's.
   };
 
   Kind kind = Kind::kOwnBinary;
@@ -72,7 +85,9 @@ struct Remark {
   std::string run;
   std::string application;
   std::size_t events_before = 0;  ///< Its place among the events that were read with it.
-  base::Digest key{};             ///< Of work ahead.
+  base::Digest key{};             ///< Of the service's work.
+  std::string work;               ///< Its name, if it `took` some time up to `time`.
+  base::Duration took{};
 };
 
 /// Oldest first.
@@ -92,6 +107,7 @@ struct Totals {
   std::map<std::string, base::Duration> lost;  ///< In bypassed builds, by reason.
 };
 
+Totals totals_of(const Records& records);
 std::uint64_t sum_of(const std::map<std::string, std::uint64_t>& counts);
 
 std::string encode_event(const Event& event);
@@ -115,6 +131,8 @@ class Journal {
   void append(const Event& event) const;
   void remark(const Remark& remark) const;
   [[nodiscard]] Records records() const;
+  /// Cheap, and takes no lock: those of about the last `bytes`.
+  [[nodiscard]] Records latest_records(std::uint64_t bytes) const;
   [[nodiscard]] std::vector<Event> events() const { return records().events; }
 
   /// A place in the journal.

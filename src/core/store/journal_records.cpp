@@ -26,9 +26,16 @@ std::string event_body(const Event& event, const std::vector<key::Field>& fields
   writer.number(event.elapsed.count()).number(event.compile_time.count());
   writer.text(cut(event.reason)).text(cut(event.detail));
   key::write_fields(writer, fields);
-  const bool has_error_kind = event.error != ErrorKind::kOther;
-  if (!event.program.empty() || has_error_kind) writer.text(cut(event.program));
-  if (has_error_kind) writer.number(static_cast<std::uint64_t>(event.error));
+  writer.text(cut(event.program)).number(static_cast<std::uint64_t>(event.error));
+  writer.number(event.saved.count()).text(cut(event.compiler)).number(event.steps.size());
+  for (const auto& [name, start, took] : event.steps)
+    writer.text(name).number(start.time_since_epoch().count()).number(took.count());
+  writer.text(cut(event.host))
+      .number(event.process)
+      .number(event.origin.job)
+      .number(event.origin.folder);
+  writer.text(cut(event.origin.ancestors))
+      .number((event.origin.waits ? 1 : 0) + (event.was_recorded ? 2 : 0));
   return writer.take();
 }
 
@@ -52,26 +59,39 @@ Event read_event(std::string_view body) {
   if (!reader.at_end()) event.program = reader.text();
   if (!reader.at_end()) event.error = reader.choice(ErrorKind::kNotCaptured);
   event.may_lack_headers = body.size() > kMaxEventSize / 8;
+  if (reader.at_end()) {
+    if (event.outcome == Outcome::kHit)
+      event.saved = std::max(event.compile_time - event.elapsed, base::Duration());
+    return event;
+  }
+  event.saved = reader.duration();
+  event.compiler = reader.text();
+  for (std::size_t left = reader.count(); left > 0; --left)
+    event.steps.push_back(
+        {std::string(reader.text()), base::Time(reader.duration()), reader.duration()});
+  event.host = reader.text();
+  event.process = reader.number();
+  event.origin = {reader.number(), reader.number(), std::string(reader.text())};
+  const std::uint64_t flags = reader.number();
+  event.origin.waits = (flags & 1U) != 0;
+  event.was_recorded = (flags & 2U) != 0;
   return event;
 }
 
 Remark read_remark(std::string_view body, std::size_t events_before) {
   base::Reader reader(body);
-  return {reader.choice(Remark::Kind::kCompiledAhead),
+  return {reader.choice(Remark::Kind::kWork),
           reader.duration(),
           base::Time(reader.duration()),
           std::string(reader.text()),
           std::string(reader.text()),
           events_before,
-          reader.at_end() ? base::Digest() : reader.digest()};
+          reader.at_end() ? base::Digest() : reader.digest(),
+          std::string(reader.at_end() ? "" : reader.text()),
+          reader.at_end() ? base::Duration() : reader.duration()};
 }
 
 }  // namespace
-
-base::Duration Event::saved() const {
-  return outcome == Outcome::kHit ? std::max(compile_time - elapsed, base::Duration{})
-                                  : base::Duration{};
-}
 
 std::string_view name_of(Outcome outcome) {
   constexpr std::array<std::string_view, 4> kNames = {"hit", "miss", "bypass", "error"};
@@ -98,7 +118,8 @@ std::string encode_remark(const Remark& remark) {
   body.number(static_cast<std::uint64_t>(remark.kind)).number(remark.saved.count());
   body.number(remark.time.time_since_epoch().count());
   body.text(cut(remark.run)).text(cut(remark.application));
-  if (remark.kind > Remark::Kind::kZeroed) body.digest(remark.key);
+  if (remark.kind > Remark::Kind::kZeroed)
+    body.digest(remark.key).text(remark.work).number(remark.took.count());
   return base::seal(kRemarkFormat, base::Writer().text(body.bytes()).bytes());
 }
 

@@ -31,6 +31,19 @@ OwnVariables own_variables(const std::function<bool(std::string_view name)>& wan
   return own;
 }
 
+base::Digest variant_id(const base::Digest& id, const base::Digest& conditions) {
+  return base::digest_of(
+      base::Writer().raw(kRecordingFormat.magic).digest(id).digest(conditions).bytes());
+}
+
+bool Recording::add_extras(const std::set<std::string>& more) {
+  const std::size_t before = extras.size();
+  for (const std::string& extra : more) {
+    if (extras.size() < kMostExtras) extras.insert(extra);
+  }
+  return extras.size() > before;
+}
+
 base::Digest Recording::conditions() const {
   base::Writer writer;
   write_conditions(writer, *this);

@@ -12,6 +12,7 @@
 namespace clkiln::store {
 
 inline constexpr std::uint64_t kRecordingVersion = 4;
+inline constexpr std::size_t kMostExtras = 256;
 
 /// A compiler's variable that the application has set for itself.
 struct OwnVariable {
@@ -38,11 +39,18 @@ struct Recording {
   std::set<std::string> extras;
   std::uint64_t version = kRecordingVersion;
 
+  /// As far as there is room. Returns whether any was new.
+  bool add_extras(const std::set<std::string>& more);
+
   /// Of the state and the variables: a run that has others records again.
   [[nodiscard]] base::Digest conditions() const;
   /// Of the extras too. Two recordings with one id and one revision are as good as each other.
   [[nodiscard]] base::Digest revision() const;
 };
+
+/// A program has a recording for each of its conditions. The latest has the program's own id, which
+/// orders name. The others, and all that an index lists, have this one.
+base::Digest variant_id(const base::Digest& id, const base::Digest& conditions);
 
 /// Throws base::TooLarge past kMaxEntrySize.
 std::string encode_recording(const Recording& recording);
@@ -54,7 +62,7 @@ std::optional<Recording> read_recording(const Disk& disk, const base::Digest& id
 /// What lies beside a recording that a run on this host has made. Its file's time is that of the
 /// last such run; the recording's own moves when it is warmed, too.
 struct RecordingUse {
-  base::Digest conditions{};
+  base::Digest conditions{};  ///< Zero if the recording lies under its variant's id.
   base::Digest revision{};
   std::set<base::Digest> destinations;  ///< Of the uploads that those runs have asked for.
 

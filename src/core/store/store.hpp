@@ -9,7 +9,8 @@ namespace clkiln::store {
 /// The parts of the cache folder that one set of settings names. Creates the folder if the mode
 /// allows new entries. Thread-safe.
 struct Store {
-  explicit Store(settings::Settings chosen, std::size_t memory_size = 0, std::string run = {})
+  explicit Store(settings::Settings chosen, std::size_t memory_size = 0,
+                 std::optional<Run> run = {})
       : settings(std::move(chosen)),
         log(settings, folder, std::move(run)),
         cache(Disk(folder, settings.max_size), settings.mode, log, memory_size) {}

@@ -34,6 +34,13 @@ ProgramBuild::ProgramBuild(store::Store& store, const Library& library, Handle p
   target_.candidates = kCandidates;
 }
 
+engine::OwnCaches ProgramBuild::own_caches(const engine::Target& /*target*/) const {
+  if (library_.version() < kFirstWithOwnCache || os::get_variable("CUDA_CACHE_DISABLE") == "1")
+    return std::vector<base::Path>();
+  const std::string moved = os::get_variable("CUDA_CACHE_PATH").value_or("");
+  return std::vector{moved.empty() ? os::home_folder() / ".nv/ComputeCache" : base::Path(moved)};
+}
+
 std::optional<service::Device> ProgramBuild::device_of(const engine::Target& /*target*/) {
   const base::Path library = os::real_path(library_.pinned().path());
   std::vector<std::string> packages = reading_.roots;

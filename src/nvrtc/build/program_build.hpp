@@ -33,6 +33,7 @@ class ProgramBuild final : public engine::Build {
   [[nodiscard]] Steps steps() const override { return policy_.steps; }
   std::vector<engine::Target*> targets() override { return {&target_}; }
   bool accepts(const engine::Target& target, const store::Entry& candidate) override;
+  [[nodiscard]] engine::OwnCaches own_caches(const engine::Target& target) const override;
   std::optional<service::Device> device_of(const engine::Target& target) override;
   std::optional<std::string> load() override;
   bool compile() override;

@@ -27,7 +27,7 @@ void keep_recording(const Request& request, const ProgramBuild& build) {
     state.text(recipe.headers.back().path).digest(*condition.content);
   }
   engine::keep_recording(store, key::recipe_fingerprint(target.key.fields),
-                         {.application = os::program_name(),
+                         {.application = store::application_name(),
                           .name = base::join(build.facts().kernels, ";"),
                           .compile_time = target.found.entry->compile_time,
                           .front = std::string(kFront),
@@ -40,8 +40,11 @@ void keep_recording(const Request& request, const ProgramBuild& build) {
                          });
 }
 
-void record(const Request& request, const ProgramBuild& build, base::Duration elapsed) {
-  store::Event event{.kernels = base::join(build.facts().kernels, ";"), .elapsed = elapsed};
+void record(const Library& library, const Request& request, const ProgramBuild& build,
+            base::Duration elapsed) {
+  store::Event event{.kernels = base::join(build.facts().kernels, ";"),
+                     .elapsed = elapsed,
+                     .compiler = "NVRTC " + library.version().text()};
   if (event.kernels.empty()) event.program = program_in_words(request);
   the_engine().record(build.target(), std::move(event));
   keep_recording(request, build);
@@ -64,7 +67,7 @@ Compiled compile_cached(const Library& library, Handle program, const Request& r
     try {
       const Policy policy{{.looks_ahead = true}, the_engine().settings().name_space};
       the_engine().run(build.emplace(the_engine().store(), library, program, request, policy));
-      record(request, *build, watch.elapsed());
+      record(library, request, *build, watch.elapsed());
     } catch (const key::Bypass& cause) {
       bypass = cause;
     }
@@ -87,7 +90,8 @@ void record_bypass(const Library& library, const Request& request, const key::By
                 .compile_time = elapsed,
                 .reason = std::string(text_of(bypass.reason()).id),
                 .detail = bypass.what(),
-                .program = program_in_words(request)});
+                .program = program_in_words(request),
+                .compiler = "NVRTC " + library.version().text()});
   });
 }
 

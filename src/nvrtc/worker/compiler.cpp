@@ -61,8 +61,18 @@ class NvrtcCompiler final : public service::Compiler {
   }
 
   Reply compile(const Recipe& recipe, Purpose purpose) {
+    std::optional<Placement> placement(std::in_place, recipe, purpose, Headers::kPresent, path_,
+                                       scratch_);
+    Reply reply = compile(recipe, purpose, *placement);
+    if (reply.status < Reply::Status::kSkipped || purpose == Purpose::kGuess ||
+        !placement->lacks_some())
+      return reply;
+    return compile(recipe, purpose,
+                   placement.emplace(recipe, purpose, Headers::kRecorded, path_, scratch_));
+  }
+
+  Reply compile(const Recipe& recipe, Purpose purpose, const Placement& placement) {
     store::Store& store = engine_.store();
-    const Placement placement(recipe, purpose, path_, scratch_);
     const os::FloatModeScope float_mode(recipe.float_mode);
     const Library::Program program = library_.create(placement.request());
     ProgramBuild build(store, library_, program.get(), placement.request(),

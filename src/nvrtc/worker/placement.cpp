@@ -18,11 +18,14 @@ std::string as_root(const base::Path& folder) {
   return (folder / "").string();
 }
 
+bool is_below(const std::string& root, const RecordedHeader& header) {
+  return header.path.starts_with(root) && !(root.empty() && header.path.starts_with('/'));
+}
+
 /// The path below `root` of the first header that was read there. Empty if none was.
 std::string first_header_below(const std::string& root, const Recipe& recipe) {
   for (const RecordedHeader& header : recipe.headers) {
-    if (header.path.starts_with(root) && !(root.empty() && header.path.starts_with('/')))
-      return header.path.substr(root.size());
+    if (is_below(root, header)) return header.path.substr(root.size());
   }
   return "";
 }
@@ -52,6 +55,14 @@ Folders in_toolkit(const base::Path& library) {
   return folders;
 }
 
+/// A project may have a CUB of its own. Of a folder that has gone, only the name can tell.
+bool was_in_toolkit(const std::string& root) {
+  if (!root.ends_with("/include/") && !root.ends_with("/include/cccl/")) return false;
+  const std::string headers = root.substr(0, root.rfind("/include/")) + "/include/";
+  return !exists(root) || exists(headers + "cuda_runtime.h") ||
+         exists(headers + "../../cuda_runtime");
+}
+
 /// `folder` with each end of `root` appended, the longest first.
 Folders ends_below(const base::Path& folder, const std::string& root) {
   Folders folders;
@@ -62,14 +73,22 @@ Folders ends_below(const base::Path& folder, const std::string& root) {
 
 }  // namespace
 
-Placement::Placement(const Recipe& recipe, Purpose purpose, const base::Path& library,
-                     const base::Path& scratch)
+Placement::Placement(const Recipe& recipe, Purpose purpose, Headers headers,
+                     const base::Path& library, const base::Path& scratch)
     : recipe_(recipe), library_(library), copy_(scratch) {
   const Reading reading = read_request(recipe.request);
   enter_working_folder(purpose, reading);
+  if (headers == Headers::kRecorded) os::set_working_folder(copy_of(""));
   std::vector<std::string> roots = reading.roots;
   for (std::string& root : roots) {
-    if (root.starts_with('/')) root = place(root);
+    if (root.starts_with('/')) root = headers == Headers::kRecorded ? copy_of(root) : place(root);
+  }
+  for (const RecordedHeader& header : recipe.headers) {
+    for (std::size_t i = 0; i < roots.size(); ++i) {
+      const std::string& recorded = reading.roots[i];
+      if (is_below(recorded, header) && !exists(roots[i] + header.path.substr(recorded.size())))
+        lacks_some_ = true;
+    }
   }
   request_ = with_roots(recipe.request, roots);
 }
@@ -89,11 +108,12 @@ void Placement::enter_working_folder(Purpose purpose, const Reading& reading) {
 std::string Placement::place(const std::string& root) {
   const std::string header = first_header_below(root, recipe_);
   Folders folders = in_installed_packages(root);
-  if (!header.empty() && (!exists(root) || exists(root + "cuda_runtime.h") || exists(root + "cub")))
-    std::ranges::move(in_toolkit(library_), std::back_inserter(folders));
+  const auto add = [&](Folders more) {
+    if (!header.empty()) std::ranges::move(more, std::back_inserter(folders));
+  };
+  if (was_in_toolkit(root)) add(in_toolkit(library_));
   folders.push_back(root);
-  if (!header.empty())
-    std::ranges::move(ends_below(first_folder_, root), std::back_inserter(folders));
+  add(ends_below(first_folder_, root));
   const auto found =
       std::ranges::find_if(folders, [&](const std::string& each) { return exists(each + header); });
   if (found == folders.end()) return header.empty() ? root : copy_of(root);

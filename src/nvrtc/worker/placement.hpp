@@ -13,18 +13,22 @@ enum class Purpose {
   kGuess,  ///< The worker starts in the application's working folder, which is the one that counts.
 };
 
+enum class Headers { kPresent, kRecorded };
+
 /// Enters a working folder, and gives each root a folder: that of the same package or toolkit in
 /// this environment; or else the recorded one; or else its like below the folder in which the
 /// worker began; or else a copy of the recorded headers.
 class Placement {
  public:
   /// `library` is the NVRTC in use. Throws service::Unreproducible and key::Bypass.
-  Placement(const Recipe& recipe, Purpose purpose, const base::Path& library,
+  Placement(const Recipe& recipe, Purpose purpose, Headers headers, const base::Path& library,
             const base::Path& scratch);
 
   /// With those folders.
   [[nodiscard]] const Request& request() const { return request_; }
   [[nodiscard]] bool has_copies() const { return has_copies_; }
+  /// Whether some header that the recorded compile read is not in its folder.
+  [[nodiscard]] bool lacks_some() const { return lacks_some_; }
   /// Throws service::Unreproducible if an entry with these facts would serve only the copies.
   void check(const Facts& facts) const;
 
@@ -40,6 +44,7 @@ class Placement {
   base::Path first_folder_ = os::working_folder();
   os::ScratchFolder copy_;
   bool has_copies_ = false;
+  bool lacks_some_ = false;
   Request request_;
 };
 

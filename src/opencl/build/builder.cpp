@@ -1,6 +1,7 @@
 #include "opencl/build/builder.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <memory>
 #include <optional>
@@ -69,6 +70,16 @@ std::string name_of_program(const scan::Recipe& recipe) {
   return base::concat(std::to_string(inputs), inputs == 1 ? " input" : " inputs");
 }
 
+/// The platform's name and the driver's version.
+std::string compiler_of(const cl::Dispatch& cl, cl_device_id device) {
+  std::array<cl_platform_id, 1> platform{};
+  if (cl.clGetDeviceInfo(device, CL_DEVICE_PLATFORM, sizeof platform, platform.data(), nullptr) !=
+      CL_SUCCESS)
+    return "";
+  return base::concat(cl::ask(cl.clGetPlatformInfo, platform[0], CL_PLATFORM_NAME).text(), " ",
+                      cl::ask(cl.clGetDeviceInfo, device, CL_DRIVER_VERSION).text());
+}
+
 /// One request on its way through the engine.
 class ProgramBuild final : public engine::Build {
  public:
@@ -84,11 +95,14 @@ class ProgramBuild final : public engine::Build {
     return all;
   }
 
+  [[nodiscard]] engine::OwnCaches own_caches(const engine::Target& wanted) const override {
+    return cl::own_cache_places(*own_target(wanted).identity->quirks);
+  }
+
   // A build that has workers of its own keeps the cores busy already.
   std::optional<service::Device> device_of(const engine::Target& wanted) override {
     if (request_.policy.workers != nullptr) return std::nullopt;
-    const Target& target =
-        *std::ranges::find_if(end_.targets, [&](const Target& each) { return &each == &wanted; });
+    const Target& target = own_target(wanted);
     cl_device_id id = target.devices.front();
     cl_device_type type = 0;
     cl_ulong memory = 0;
@@ -128,6 +142,11 @@ class ProgramBuild final : public engine::Build {
   PathEnd take_end() { return std::move(end_); }
 
  private:
+  [[nodiscard]] const Target& own_target(const engine::Target& wanted) const {
+    return *std::ranges::find_if(end_.targets,
+                                 [&](const Target& each) { return &each == &wanted; });
+  }
+
   const cl::Dispatch& cl_;
   store::Store& store_;
   const BuildRequest& request_;
@@ -226,7 +245,10 @@ BuildResult Builder::record(BuildRequest request, PathEnd end, base::Duration el
     if (!target.error.empty())
       store_.log.record_error("the capture failed: " + target.error, target.key.digest,
                               store::ErrorKind::kNotCaptured);
-    store::Event event{.kind = recipe.kind, .kernels = target.kernels, .elapsed = elapsed};
+    store::Event event{.kind = recipe.kind,
+                       .kernels = target.kernels,
+                       .elapsed = elapsed,
+                       .compiler = compiler_of(cl_, target.devices.front())};
     if (event.kernels.empty()) event.program = name_of_program(recipe);
     if (target.compiled) {
       result.outcome = store::Outcome::kMiss;
@@ -255,7 +277,8 @@ void Builder::record_bypass(const scan::Recipe& recipe, cl_device_id device, con
                      .compile_time = elapsed,
                      .reason = std::string(text_of(bypass.reason()).id),
                      .detail = bypass.what(),
-                     .program = name_of_program(recipe)};
+                     .program = name_of_program(recipe),
+                     .compiler = compiler_of(cl_, device)};
   // Otherwise the name from its source will do.
   store::log_failure(settings(), "naming the kernels: ", [&] {
     if (built.status == CL_SUCCESS && built.program && scan::makes_executable(recipe) &&

@@ -30,7 +30,8 @@ std::string binary_to_load(const store::Store& store, const BuildRequest& reques
         {.build = {folder, entry.key.digest, request.recipe.options, request.recipe.float_modes},
          .device = target.identity,
          .stored = opened->names(),
-         .adds_here = request.policy.slow_export == Policy::SlowExport::kPromptly});
+         .adds_here = request.policy.slow_export == Policy::SlowExport::kPromptly,
+         .saves_compiles = target.would_be_compiled});
   }
   if (gained.empty()) return binary;
   return opened->bytes();

@@ -60,7 +60,8 @@ Recording decode_recording(const store::Recording& stored, const base::Digest& i
                       stored.variables,
                       stored.extras};
   if (!reader.at_end()) throw base::FormatError("it has bytes to spare");
-  if (scan::fingerprint_of(recording.recipe) != id)
+  const base::Digest own = scan::fingerprint_of(recording.recipe);
+  if (id != own && id != store::variant_id(own, stored.conditions()))
     throw base::FormatError("it is another's recording");
   check_statements(recording.recipe);
   return recording;
@@ -70,7 +71,7 @@ void keep_recording(const store::Store& store, const scan::Recipe& recipe, const
                     base::Duration compile_time) {
   if (!store.settings.record) return;  // The id takes as long as a key.
   engine::keep_recording(store, scan::fingerprint_of(recipe),
-                         {.application = os::program_name(),
+                         {.application = store::application_name(),
                           .name = name,
                           .compile_time = compile_time,
                           .front = std::string(kFront),

@@ -97,6 +97,7 @@ std::vector<Quirks> make_quirks() {
        .registry_keys = {R"(SOFTWARE\Intel\IGFX\IGC)", R"(SOFTWARE\Intel\IGFX\OCL)"},
        // CL_DEVICE_ID_INTEL and CL_DEVICE_IP_VERSION_INTEL.
        .chip_queries = {0x4251, 0x4250},
+       .cache_places = {"$NEO_CACHE_DIR", "$cl_cache_dir", "./cl_cache", "neo_compiler_cache"},
        .objects_forget_non_uniform = true,
        .log_accumulates = true},
       {.name = "Intel CPU",
@@ -188,6 +189,7 @@ std::vector<Quirks> make_quirks() {
                          .uniform_options = "-cl-std=CL2.0 -cl-uniform-work-group-size"},
                         {.mark = ",HSAIL)", .loads_forget_uniform = true}},
        .caches_back_end_only = true,
+       .cache_places = {"$AMD_COMGR_CACHE_DIR", "comgr"},
        .names_need_count = true,
        .compile_needs_sole_reference = true,
        .builds_start_afresh = true,
@@ -202,6 +204,7 @@ std::vector<Quirks> make_quirks() {
        .selectors = {"RUSTICL_*"},
        .reads_clangs_headers = true,
        .builtin_header = "opencl-c-base.h",
+       .cache_places = {"$MESA_SHADER_CACHE_DIR", "mesa_shader_cache", "mesa_shader_cache_db"},
        .loads_objects_as_executables = true},
       // The next two rows are read from the sources, and not traced.
       {.name = "Clover",
@@ -358,6 +361,19 @@ base::Path own_cache_folder(const Quirks& quirks) {
   }
   const base::Path caches = os::user_cache_folder();
   return (caches.empty() ? "/tmp" : caches) / quirks.code_cache;
+}
+
+std::optional<std::vector<base::Path>> own_cache_places(const Quirks& quirks) {
+  std::vector<base::Path> folders;
+  if (quirks.has_no_cache || own_cache_is_off(quirks)) return folders;
+  if (!quirks.cache_variable.empty()) folders.push_back(own_cache_folder(quirks));
+  for (const std::string_view place : quirks.cache_places) {
+    folders.push_back(place.starts_with('$')
+                          ? base::Path(os::get_variable(std::string(place.substr(1))).value_or(""))
+                      : place.starts_with("./") ? base::Path(place)
+                                                : os::user_cache_folder() / place);
+  }
+  return folders.empty() ? std::nullopt : std::optional(folders);
 }
 
 }  // namespace clkiln::cl

@@ -1,6 +1,7 @@
 // All that differs between drivers, as data. No other file tests for a vendor.
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -109,6 +110,9 @@ struct Quirks {
   std::string_view code_cache;
   /// Or else its usual place in the user's home.
   std::string_view home_cache;
+  /// For a driver with no `cache_variable`, all the places where its cache may be: "$NAME" for a
+  /// variable's value, "./" for the working folder, or else among the user's caches.
+  Names cache_places;
   /// That cache has a folder for each program: see program_folder.hpp.
   bool keeps_program_folders = false;
   /// Further variables that keep code out of that cache.
@@ -192,5 +196,8 @@ bool is_general_library(std::string_view file_name);
 
 /// Where the environment has the driver keep its own cache. Empty if that is not known.
 base::Path own_cache_folder(const Quirks& quirks);
+/// All the folders where it may be: none if the driver has no cache, and nothing if that is not
+/// known.
+std::optional<std::vector<base::Path>> own_cache_places(const Quirks& quirks);
 
 }  // namespace clkiln::cl

@@ -1,15 +1,14 @@
 // Queries of a program that was loaded from entries, answered as if it had been compiled.
 
 #include <algorithm>
-#include <atomic>
 #include <span>
 #include <vector>
 
-#include "base/time.hpp"
 #include "opencl/build/answers.hpp"
 #include "opencl/cl/program.hpp"
 #include "opencl/cl/query.hpp"
 #include "opencl/cl/salt.hpp"
+#include "opencl/drivers/pocl/launch_watch.hpp"
 #include "opencl/layer/calls.hpp"
 #include "opencl/layer/devices.hpp"
 #include "opencl/layer/edge.hpp"
@@ -19,37 +18,6 @@
 
 namespace clkiln::layer {
 namespace {
-
-// What the driver takes to give a binary, which a hit saves too. On PoCL that is many times the
-// build.
-
-/// After the driver has answered for a program that missed.
-void keep_query_time(const ProgramState& state, base::Duration elapsed) {
-  constexpr base::Duration kWorthKeeping = std::chrono::milliseconds(20);
-  if (elapsed < kWorthKeeping || state.devices.empty() || !state.devices.front().has_key) return;
-  store::Store& store = the_builder().store();
-  if (!store.cache.writable()) return;
-  const DeviceState& part = state.devices.front();
-  store::log_failure(store.settings, "statistics: ", [&] {
-    const key::Key key = scan::key_of(*part.recipe, *the_builder().identities().of(part.device));
-    const store::Disk& disk = store.cache.disk();
-    // The first query does the work, and later ones copy.
-    if (disk.contains(store::Item::kQueryTime, key.digest)) return;
-    disk.write(store::Item::kQueryTime, key.digest, base::Writer().number(elapsed.count()).bytes());
-  });
-}
-
-/// After a hit has answered. Counts what was kept, once for each build.
-void count_saved_query(const ProgramState& state) {
-  const DeviceState& part = state.devices.front();
-  if (!part.is_hit || std::atomic_ref(state.was_queried).exchange(true)) return;
-  store::Store& store = the_builder().store();
-  store::log_failure(store.settings, "statistics: ", [&] {
-    const auto use = store.cache.writable() ? store::Disk::Use::kYes : store::Disk::Use::kNo;
-    const auto kept = store.cache.disk().read(store::Item::kQueryTime, part.entry->key.digest, use);
-    if (kept) store.log.remark(store::Remark::Kind::kSavedQuery, base::Reader(*kept).duration());
-  });
-}
 
 /// The driver's program that lists the devices which a compile would have left.
 cl_program holder_of_devices(const Program& program) {
@@ -116,17 +84,11 @@ cl_int get_program_info(cl_program handle, cl_program_info name, std::size_t siz
   if (name == CL_PROGRAM_REFERENCE_COUNT && program->holder()) {
     return reply.scalar(reference_count(*program));
   }
-  const bool is_export = name == CL_PROGRAM_BINARY_SIZES || name == CL_PROGRAM_BINARIES;
-  if (!program->is_loaded()) {
-    const base::Stopwatch watch;
-    const cl_int status = forward(program->actual());
-    if (is_export && program->state && status == CL_SUCCESS)
-      keep_query_time(*program->state, watch.elapsed());
-    return status;
-  }
-  if (is_export) count_saved_query(*program->state);
+  if (!program->is_loaded()) return forward(program->actual());
 
   const opencl::Entry& entry = *program->state->devices.front().entry;
+  if (name == CL_PROGRAM_BINARY_SIZES || name == CL_PROGRAM_BINARIES)
+    pocl::note_export(entry.key.digest);
   switch (name) {
     case CL_PROGRAM_NUM_DEVICES:
     case CL_PROGRAM_DEVICES:

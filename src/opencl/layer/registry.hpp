@@ -35,7 +35,6 @@ struct ProgramState {
   /// Made from the entries. A link returns the loaded program itself, and gets one only if the
   /// application builds it again; then there are no devices.
   cl::Program hidden;
-  mutable bool was_queried = false;  ///< For its binaries. Access it atomically.
 
   [[nodiscard]] bool is_loaded() const { return !devices.empty() && devices.front().entry; }
   [[nodiscard]] const DeviceState* on_device(cl_device_id device) const;

@@ -100,6 +100,12 @@ int write_all(int descriptor, std::string_view bytes) {
       bytes, [&](const char* data, std::size_t size) { return ::write(descriptor, data, size); });
 }
 
+// The first takes a newer system call, which a sandbox may deny. The second ignores capabilities.
+bool has_access(const Path& path, int mode) {
+  return faccessat(AT_FDCWD, path.c_str(), mode, AT_EACCESS) == 0 ||
+         (getuid() == geteuid() && getgid() == getegid() && access(path.c_str(), mode) == 0);
+}
+
 mode_t mode_for(Readers readers) {
   if (readers == Readers::kOwner) return 0700;
   return readers == Readers::kAll ? 0755 : 0777;
@@ -208,14 +214,34 @@ std::vector<std::string> list_folder(const Path& path) {
   return names;
 }
 
+std::optional<std::uint64_t> free_files(const Path& path) {
+  struct statvfs status {};
+  if (statvfs(path.c_str(), &status) != 0 || status.f_files == 0) return std::nullopt;
+  return status.f_favail;
+}
+
+std::optional<base::Time> creation_time(const Path& path) {
+  struct statx status {};
+  if (statx(AT_FDCWD, path.c_str(), 0, STATX_BTIME, &status) != 0 ||
+      (status.stx_mask & STATX_BTIME) == 0)
+    return std::nullopt;
+  return base::Time(std::chrono::seconds(status.stx_btime.tv_sec) +
+                    base::Duration(status.stx_btime.tv_nsec));
+}
+
+std::string other_owner(const Path& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || status.st_uid == geteuid()) return "";
+  return status.st_uid == 0 ? "root" : "user " + std::to_string(status.st_uid);
+}
+
 bool can_write(const Path& path) {
-  return faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) == 0;
+  return has_access(path, W_OK);
 }
 
 bool can_execute(const Path& path) {
   struct stat status {};
-  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
-         faccessat(AT_FDCWD, path.c_str(), X_OK, AT_EACCESS) == 0;
+  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && has_access(path, X_OK);
 }
 
 bool can_hold_code(const Path& path) {

@@ -34,7 +34,14 @@ std::optional<std::uint64_t> spare_in_group(const Path& group, bool is_version_t
 
 ProcessStatus status_in(const Path& folder) {
   // The fields are counted from after the name, which is in brackets and may hold anything.
-  enum Field { kState = 0, kUserTicks = 11, kSystemTicks = 12, kNiceness = 16, kStarted = 19 };
+  enum Field {
+    kState = 0,
+    kParent = 1,
+    kUserTicks = 11,
+    kSystemTicks = 12,
+    kNiceness = 16,
+    kStarted = 19
+  };
   const std::string text = read_if_readable(folder / "stat");
   const auto fields = base::split(std::string_view(text).substr(text.rfind(')') + 1), " ");
   if (fields.size() <= kStarted) return {};
@@ -42,7 +49,8 @@ ProcessStatus status_in(const Path& folder) {
     return base::as_number<std::uint64_t>(fields[field]).value_or(0);
   };
   return {fields[kState][0], number(kUserTicks) + number(kSystemTicks),
-          base::as_number<int>(fields[kNiceness]).value_or(0), number(kStarted)};
+          base::as_number<int>(fields[kNiceness]).value_or(0), number(kStarted),
+          static_cast<int>(number(kParent))};
 }
 
 std::vector<ControlGroup> control_groups(std::string_view controller) {

@@ -14,7 +14,8 @@ struct ProcessStatus {
   char state = 0;
   std::uint64_t ticks = 0;  ///< Of processor time.
   int niceness = 0;
-  std::uint64_t started = 0;
+  std::uint64_t started = 0;  ///< In ticks since the boot.
+  int parent = 0;
 };
 
 /// `folder` is a process's or a thread's, below /proc.

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
@@ -53,6 +54,36 @@ bool is_running(const ProcessId& process) {
 bool is_stopped(int pid) {
   const char state = status_of(std::to_string(pid)).state;
   return state == 'T' || state == 't';
+}
+
+std::vector<int> ancestors(std::size_t most) {
+  std::vector<int> all;
+  for (int pid = getppid(); pid > 1; pid = status_of(std::to_string(pid)).parent) {
+    all.push_back(pid);
+    if (all.size() == most) break;
+  }
+  return all;
+}
+
+base::Time start_of_this_process() {
+  timespec up{};
+  clock_gettime(CLOCK_BOOTTIME, &up);
+  const base::Duration tick = base::Duration(std::chrono::seconds(1)) / sysconf(_SC_CLK_TCK);
+  const base::Time boot =
+      base::now() - std::chrono::seconds(up.tv_sec) - base::Duration(up.tv_nsec);
+  return boot + tick * static_cast<std::int64_t>(status_of("self").started);
+}
+
+std::vector<std::string> arguments() {
+  const std::string text = read_if_readable("/proc/self/cmdline", std::size_t{4} << 20);
+  const std::vector<std::string_view> words = base::split(text, std::string_view("\0", 1));
+  return {words.begin() + (words.empty() ? 0 : 1), words.end()};
+}
+
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
 }
 
 std::string program_name() {

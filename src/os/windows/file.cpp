@@ -280,6 +280,19 @@ std::optional<std::uint64_t> free_bytes(const Path& path) {
   return available.QuadPart;
 }
 
+std::optional<std::uint64_t> free_files(const Path& /*path*/) {
+  return std::nullopt;
+}
+
+// Windows gives a new file the time of one that had its name a moment ago.
+std::optional<base::Time> creation_time(const Path& /*path*/) {
+  return std::nullopt;
+}
+
+std::string other_owner(const Path& /*path*/) {
+  return "";
+}
+
 // A junction too.
 bool is_symbolic_link(const Path& path) {
   const DWORD attributes = GetFileAttributesW(system_path(path).c_str());

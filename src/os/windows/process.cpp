@@ -7,6 +7,7 @@
 #include "os/exit.hpp"
 #include "os/module.hpp"
 #include "os/mutex.hpp"
+#include "os/text.hpp"
 #include "os/variable_reads.hpp"
 #include "os/windows/calls.hpp"
 
@@ -36,6 +37,23 @@ bool is_running(const ProcessId& process) {
                                   static_cast<DWORD>(process.pid)));
   return opened && WaitForSingleObject(opened.get(), 0) == WAIT_TIMEOUT &&
          start_of(opened.get()) == process.started;
+}
+
+std::vector<int> ancestors(std::size_t /*most*/) {
+  return {};
+}
+
+base::Time start_of_this_process() {
+  constexpr std::uint64_t kUnitsBefore1970 = 116'444'736'000'000'000;
+  return base::Time(base::Duration((start_of(GetCurrentProcess()) - kUnitsBefore1970) * 100));
+}
+
+std::vector<std::string> arguments() {
+  return command_words(0, nullptr);
+}
+
+std::string host_name() {
+  return get_variable("COMPUTERNAME").value_or("");
 }
 
 std::string program_name() {

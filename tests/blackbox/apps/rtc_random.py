@@ -109,7 +109,9 @@ def main(rtc, chance, steps):
                 change_a_file(chance, texts)
             elif kind < 0.6:
                 folder = spelling(chance, chance.choice([*FOLDERS, "absent"]))
-                name = chance.choice(["", f"{folder}/"]) + chance.choice(["k.cu", "k.cu", "other.cu", "more.h"])
+                name = chance.choice(["", f"{folder}/"]) + chance.choice(
+                    ["k.cu", "k.cu", "other.cu", "more.h"]
+                )
             elif kind < 0.9:
                 roots[chance.randrange(2)] = spelling(chance, chance.choice([*FOLDERS, "absent"]))
             else:

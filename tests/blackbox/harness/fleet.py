@@ -40,12 +40,17 @@ def patient(url: str) -> str:
     return f"{url}{'&' if '?' in url else '?'}timeout=30s"
 
 
-ENTRY, RECORDING, SUPPLEMENT, ORDER, INDEX = range(5)
+ENTRY, RECORDING, SUPPLEMENT, ORDER, INDEX, KEY_NOTE = range(6)
 
 
 def parcels(folder: Path, kind: int) -> list[Path]:
     """Those of a folder that serves as a remote."""
     return sorted(path for path in folder.glob("??/*") if path.read_bytes()[16] == kind)
+
+
+def without_notes(objects: dict[str, bytes]) -> dict[str, bytes]:
+    """A server's parcels, but for those that only explain misses."""
+    return {name: content for name, content in objects.items() if content[16] != KEY_NOTE}
 
 
 def remove_entries(folder: Path) -> None:

@@ -22,8 +22,9 @@ class Missing(Exception):
 
 
 def require_program(name: str) -> str:
-    """The path of a program from the system or from the tools prefix."""
-    folders = [os.environ["PATH"], "/usr/sbin", str(PREFIXES / "tools/bin")]
+    """The path of a program from the system or from scripts/setup."""
+    unpacked = [PREFIXES / "tools/bin", PREFIXES / "prometheus/usr/bin"]
+    folders = [os.environ["PATH"], "/usr/sbin", *map(str, unpacked)]
     path = shutil.which(name, path=os.pathsep.join(folders))
     if path is None:
         raise Missing(f"{name} is not installed; run scripts/setup")

@@ -51,6 +51,7 @@ bool is_in_every_setup(std::string_view variable) {
                                                            "CLKILN_MAX_SIZE",
                                                            "CLKILN_MODE",
                                                            "CLKILN_LOG",
+                                                           "CLKILN_LOG_FORMAT",
                                                            "CLKILN_MACHINE_CODE",
                                                            "CLKILN_HELPER_TIMEOUT",
                                                            "CLKILN_MAX_WORKERS",

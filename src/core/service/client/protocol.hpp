@@ -99,9 +99,10 @@ enum class LeaseUse {
 struct FetchRequest {
   base::Digest key{};
   LeaseUse lease = LeaseUse::kNone;
-  base::Duration patience{};          ///< For another host's compile.
-  bool wants_supplement = false;      ///< It costs a second request, and most drivers have none.
-  std::optional<PlaceInOrder> place;  ///< With it, the entries that follow are fetched ahead.
+  base::Duration patience{};             ///< For another host's compile.
+  bool wants_supplement = false;         ///< It costs a second request, and most drivers have none.
+  std::optional<PlaceInOrder> place;     ///< With it, the entries that follow are fetched ahead.
+  std::optional<base::Digest> key_note;  ///< The id of one to fetch after a miss.
 };
 struct FetchReply {
   enum class Kind { kMiss, kLeased, kHit };

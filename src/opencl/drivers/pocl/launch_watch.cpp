@@ -15,9 +15,11 @@
 #include "core/service/client/tasks.hpp"
 #include "opencl/build/setup.hpp"
 #include "opencl/cl/variables.hpp"
+#include "opencl/drivers/pocl/launch_time.hpp"
 #include "opencl/drivers/pocl/seen_files.hpp"
 #include "opencl/scan/key.hpp"
 #include "os/lock.hpp"
+#include "os/module.hpp"
 #include "os/mutex.hpp"
 #include "os/system.hpp"
 
@@ -89,6 +91,31 @@ void look_at(const settings::Settings& settings, const WatchedProgram& program) 
     service::queue_task(store, task_for(settings, program));
 }
 
+/// The driver keeps the libraries that it has launched loaded.
+void count_saved_launches(const Watched& programs) {
+  std::optional<os::LoadedLibraries> libraries;
+  std::set<base::Path> loaded;
+  for (const auto& each : programs) {
+    const WatchedProgram& program = each.second.second;
+    if (!program.saves_compiles) continue;
+    store::log_failure(each.second.first, "statistics: ", [&] {
+      if (!libraries) {
+        for (const os::LoadedLibrary& library : libraries.emplace().all())
+          loaded.insert(library.path.lexically_normal());
+      }
+      base::Duration saved{};
+      for (const std::string& name : program.stored) {
+        const base::Path path = (program.build.folder / name).lexically_normal();
+        if (loaded.contains(path) ||
+            (program.was_exported && base::contains(name, base::concat("/", kGenericShape, "/"))))
+          saved += launch_time_of(path);
+      }
+      if (saved.count() > 0)
+        store::Store(each.second.first).log.remark(store::Remark::Kind::kSavedLater, saved);
+    });
+  }
+}
+
 void look_at_each(const Watched& programs) {
   for (const auto& each : programs) {
     store::log_failure(each.second.first,
@@ -124,8 +151,16 @@ void take_last_look_at_launches() noexcept {
     const std::lock_guard lock(the_watch().mutex);
     programs.swap(the_watch().programs);
   }
+  count_saved_launches(programs);
   look_at_each(programs);
   tell_service_to_forget(programs);
+}
+
+void note_export(const base::Digest& key) {
+  const std::lock_guard lock(the_watch().mutex);
+  for (auto& [place, watched] : the_watch().programs) {
+    if (watched.second.build.key == key) watched.second.was_exported = true;
+  }
 }
 
 void look_at_launches() {
@@ -149,6 +184,8 @@ void watch_launches(const store::Store& store, const scan::Recipe& recipe, Watch
   auto& watched = watch.programs[{store.settings.dir, program.build.key, program.build.folder}];
   const bool is_new = !watched.second.device;
   program.since = std::min(program.since, watched.second.since);
+  program.saves_compiles = program.saves_compiles || watched.second.saves_compiles;
+  program.was_exported = watched.second.was_exported;
   watched = {store.settings, program};
   const bool is_first = !std::exchange(watch.looks_at_exit, true);
   lock.unlock();

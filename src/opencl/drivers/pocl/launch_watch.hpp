@@ -20,9 +20,15 @@ struct WatchedProgram {
   base::Time since = base::now();  ///< A library that is older was not seen being compiled.
   /// What it can, in this process, since the job may end before a helper starts.
   bool adds_here = false;
+  /// With no clkiln, the driver would have compiled whichever of the `stored` files it has used.
+  bool saves_compiles = false;
+  bool was_exported = false;  ///< For that, it would have compiled the generic ones.
 };
 
 void watch_launches(const store::Store& store, const scan::Recipe& recipe, WatchedProgram program);
+
+/// The application has asked a hit for its binary.
+void note_export(const base::Digest& key);
 
 /// Looks now, and goes on watching.
 void look_at_launches();

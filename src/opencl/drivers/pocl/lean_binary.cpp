@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "opencl/drivers/pocl/folder_binary.hpp"
+#include "opencl/drivers/pocl/launch_time.hpp"
 #include "os/file.hpp"
 #include "os/host.hpp"
 #include "os/module.hpp"
@@ -70,7 +71,7 @@ LaunchCode compile_launch_code(const cl::Dispatch& cl, cl_program program, cl_de
   LaunchCode code;
   for (const std::string& name : names) {
     if (auto content = os::read_file(folder / name, kLargestLaunchCode))
-      code[name] = *std::move(content);
+      code[name] = with_launch_time(*std::move(content), folder / name);
   }
   return code;
 }

@@ -1,6 +1,7 @@
 #include "opencl/drivers/pocl/seen_files.hpp"
 
 #include "base/bytes.hpp"
+#include "opencl/drivers/pocl/launch_time.hpp"
 #include "os/file.hpp"
 
 namespace clkiln::pocl {
@@ -46,7 +47,9 @@ std::string SeenFiles::launch_code(const std::string& name, std::string_view sto
   if (bitcode_.empty() || (!noted_.contains(bitcode_checksum_) && bitcode_ != stored_bitcode))
     return {};
   std::string content = os::read_file(folder_ / name, kLargestLaunchCode).value_or("");
-  return noted_.contains(checksum_of(name, content)) ? content : "";
+  return noted_.contains(checksum_of(name, content))
+             ? with_launch_time(std::move(content), folder_ / name)
+             : "";
 }
 
 std::uint64_t SeenFiles::checksum_of(const std::string& name, std::string_view content) const {

@@ -1,8 +1,8 @@
-#include "cli/explain/work_ahead.hpp"
+#include "core/store/explain/work_ahead.hpp"
 
-#include <fmt/format.h>
+#include "base/text.hpp"
 
-namespace clkiln::cli {
+namespace clkiln::explain {
 
 AheadCounts& AheadCounts::operator+=(const AheadCounts& more) {
   fetched += more.fetched;
@@ -11,13 +11,10 @@ AheadCounts& AheadCounts::operator+=(const AheadCounts& more) {
   return *this;
 }
 
-Json AheadCounts::json() const {
-  return {{"fetched", fetched}, {"compiled", compiled}, {"wasted", wasted}};
-}
-
 std::string AheadCounts::text() const {
   if (fetched + compiled == 0) return "";
-  return fmt::format("{} fetched, {} compiled, {} wasted", fetched, compiled, wasted);
+  return base::concat(std::to_string(fetched), " fetched, ", std::to_string(compiled),
+                      " compiled, ", std::to_string(wasted), " wasted");
 }
 
 WorkAhead::WorkAhead(const store::Records& records, base::Time since) {
@@ -55,4 +52,4 @@ AheadCounts WorkAhead::in_all() const {
   return all;
 }
 
-}  // namespace clkiln::cli
+}  // namespace clkiln::explain

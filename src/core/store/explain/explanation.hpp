@@ -4,11 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "cli/explain/changed_line.hpp"
-#include "cli/explain/differences.hpp"
-#include "cli/explain/history.hpp"
+#include "core/store/explain/differences.hpp"
+#include "core/store/explain/history.hpp"
 
-namespace clkiln::cli {
+namespace clkiln::explain {
 
 struct Explanation {
   /// For scripts: "new", "changed", "evicted" and so on, or a bypass's id. Empty for a hit.
@@ -21,8 +20,12 @@ struct Explanation {
   std::vector<Difference> differences;
 };
 
-/// `event` is one of the history's. The result points into both. `lines` says where a text changed.
-Explanation explain_event(const store::Event& event, History& history,
-                          ChangedLines* lines = nullptr);
+/// Says which line of a source or a header has changed between two keys, if it can.
+using FindLine = std::function<std::optional<std::string>(const Difference&, const key::Key& before,
+                                                          const key::Key& after)>;
 
-}  // namespace clkiln::cli
+/// `event` is one of the history's, unless it is no miss. The result points into both.
+Explanation explain_event(const store::Event& event, History& history,
+                          const FindLine& find_line = {});
+
+}  // namespace clkiln::explain

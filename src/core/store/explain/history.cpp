@@ -1,22 +1,17 @@
-#include "cli/explain/history.hpp"
+#include "core/store/explain/history.hpp"
 
 #include <algorithm>
 #include <iterator>
 #include <set>
 
 #include "base/text.hpp"
-#include "cli/upkeep/entries.hpp"
+#include "core/store/key_note.hpp"
 
-namespace clkiln::cli {
+namespace clkiln::explain {
 namespace {
 
 using store::Event;
 using store::Outcome;
-
-/// Entries tell of builds that the journal has forgotten, or that another machine made. Only the
-/// most recently used are read, so that a large cache does not make `explain` slow.
-constexpr std::size_t kMaxEntriesRead = 2000;
-constexpr std::uint64_t kMaxBytesRead = std::uint64_t{256} << 20;
 
 using Build = History::PastBuild;
 
@@ -58,9 +53,8 @@ const Build* least_apart(const std::vector<const Build*>& builds, const Build& m
 
 }  // namespace
 
-History::History(const store::Disk& disk) : disk_(disk) {
-  if (disk.folder().readable()) records_ = store::Journal(disk.folder()).records();
-  ahead_ = WorkAhead(records_);
+History::History(const store::Disk& disk, store::Records records, ReadEntries read_entries)
+    : disk_(disk), records_(std::move(records)), read_entries_(std::move(read_entries)) {
   for (const Event& event : events()) {
     if (event.tier != store::Tier::kMemory) by_key_[event.key.digest].push_back(&event);
   }
@@ -82,6 +76,14 @@ const Event* History::last_event_before(const Event& miss) const {
     }
     if (last == nullptr) last = event;
     if (last->outcome != Outcome::kMiss || !last->reason.empty()) break;
+  }
+  return last;
+}
+
+const Event* History::last_miss_before(const Event& miss) const {
+  const Event* last = nullptr;
+  for (const Event* event : by_key_.at(miss.key.digest)) {
+    if (event < &miss && event->outcome == Outcome::kMiss) last = event;
   }
   return last;
 }
@@ -114,18 +116,11 @@ void History::add(PastBuild build) {
 
 void History::gather_entries() {
   const auto has_fields = [](const Event* event) { return !event->key.fields.empty(); };
-  std::vector<PastBuild> found;
-  std::size_t entries_read = 0;
-  std::uint64_t bytes_read = 0;
-  for (const store::Stored& stored : stored_entries(disk_)) {
-    const auto known = by_key_.find(stored.key);
-    if (known != by_key_.end() && std::ranges::any_of(known->second, has_fields)) continue;
-    bytes_read += stored.size;
-    if (++entries_read > kMaxEntriesRead || bytes_read > kMaxBytesRead) break;
-    if (const auto entry = find_and_describe(disk_, stored.key).entry) {
-      found.push_back({entry->key, entry->created, nullptr, base::join(entry->kernels, ";")});
-    }
-  }
+  std::vector<PastBuild> found = read_entries_ ? read_entries_() : std::vector<PastBuild>();
+  std::erase_if(found, [&](const PastBuild& build) {
+    const auto known = by_key_.find(build.key.digest);
+    return known != by_key_.end() && std::ranges::any_of(known->second, has_fields);
+  });
   std::ranges::stable_sort(found, {}, &PastBuild::time);
   for (PastBuild& build : found) add(std::move(build));
 }
@@ -148,6 +143,17 @@ const History::PastBuild& History::build_of(const Event& miss) {
 
 const History::PastBuild* History::nearest_to(const Event& miss) {
   const PastBuild& missed = build_of(miss);
+  const PastBuild* nearest = nearest_here(missed);
+  if (nearest != nullptr && nearest->program == missed.program &&
+      nearest->options == missed.options)
+    return nearest;
+  std::optional<store::KeyNote> note = store::read_key_note(disk_, miss.key);
+  if (!note || note->key.digest == miss.key.digest) return nearest;
+  return &notes_.emplace_back(PastBuild{std::move(note->key), note->created});
+}
+
+const History::PastBuild* History::nearest_here(const PastBuild& missed) {
+  const Event& miss = *missed.event;
   const PastBuild* nearest = least_apart(by_program_.at(missed.program), missed, Runs::kAny);
   if (nearest == nullptr) {
     if (miss.kernels.empty()) return nullptr;
@@ -184,4 +190,4 @@ std::size_t History::runs_with_a_new(std::string_view field, const Event& miss) 
   return streak->second = runs.size();
 }
 
-}  // namespace clkiln::cli
+}  // namespace clkiln::explain

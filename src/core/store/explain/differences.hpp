@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "opencl/scan/key.hpp"
+#include "core/key/key.hpp"
 
-namespace clkiln::cli {
+namespace clkiln::explain {
 
 struct Difference {
   const key::Field* before = nullptr;  ///< Null if the field is new.
@@ -24,4 +24,4 @@ std::vector<Difference> differences_between(const std::vector<key::Field>& befor
 /// "header src/common.h changed", "option -DN=4 became -DN=8".
 std::string in_words(const Difference& difference, bool may_lack_headers);
 
-}  // namespace clkiln::cli
+}  // namespace clkiln::explain

@@ -1,4 +1,4 @@
-#include "cli/explain/differences.hpp"
+#include "core/store/explain/differences.hpp"
 
 #include <algorithm>
 #include <map>
@@ -8,9 +8,9 @@
 
 #include "base/path.hpp"
 #include "base/text.hpp"
-#include "cli/layout.hpp"
+#include "base/words.hpp"
 
-namespace clkiln::cli {
+namespace clkiln::explain {
 namespace {
 
 using base::concat;
@@ -59,6 +59,7 @@ void drop_consequences(std::vector<Difference>& found) {
   if (has("header") || has("embedded header") || has("source") || has("options")) {
     std::erase_if(found, named("includes"));
   }
+  if (has("compiler")) std::erase_if(found, named("compiler file"));
   // Another device, or another release of its driver, brings other files and features with it.
   const bool other_device = has("device");
   if (!other_device && !has("driver version")) return;
@@ -71,7 +72,7 @@ void drop_consequences(std::vector<Difference>& found) {
 }
 
 std::string quoted_value(const key::Field& field) {
-  return concat("\"", shortened(field.text, 120), "\"");
+  return concat("\"", base::shortened(field.text, 120), "\"");
 }
 
 /// The words of `text` that `other` lacks. A short option and its operand count as one.
@@ -89,7 +90,7 @@ std::string words_only_in(std::string_view text, std::string_view other) {
   };
   std::vector<std::string> words = words_of(text);
   for (const std::string& word : words_of(other)) std::erase(words, word);
-  return shortened(base::join(words, " "), 120);
+  return base::shortened(base::join(words, " "), 120);
 }
 
 /// For a field that is a list of words.
@@ -106,7 +107,8 @@ std::string list_change(const key::Field& before, const key::Field& after) {
 std::string variable_change(const Difference& difference) {
   const auto state = [](const key::Field* field) -> std::string {
     if (field == nullptr) return "unset";
-    return concat("\"", shortened(field->text.substr(field->text.find('=') + 1), 120), "\"");
+    if (field->text == key::kNotShared) return "another value";
+    return concat("\"", base::shortened(field->text.substr(field->text.find('=') + 1), 120), "\"");
   };
   return concat("variable ", difference.field().label, " went from ", state(difference.before),
                 " to ", state(difference.after));
@@ -164,13 +166,16 @@ std::string in_words(const Difference& difference, bool may_lack_headers) {
   if (difference.after == nullptr) return subject + " is gone";
 
   const key::Field& before = *difference.before;
-  if (before.label != field.label) return concat(subject, " differs from ", before.label);
-  const bool is_file = name.ends_with("header") || name == "driver file";
-  if (is_file || before.text == field.text) return subject + " changed";
+  // A key from another host has only the last part of a header's path, and no private text.
+  if (before.label != field.label && before.label != base::file_name_of(field.label))
+    return concat(subject, " differs from ", before.label);
+  const bool is_file = name.ends_with("header") || name.ends_with(" file");
+  if (is_file || before.text == field.text || before.text == key::kNotShared)
+    return subject + " changed";
   if (name == "options" || name == "extensions" || name == "instruction sets") {
     if (std::string change = list_change(before, field); !change.empty()) return change;
   }
   return concat(subject, " went from ", quoted_value(before), " to ", quoted_value(field));
 }
 
-}  // namespace clkiln::cli
+}  // namespace clkiln::explain

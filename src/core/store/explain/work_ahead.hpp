@@ -5,10 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "cli/json.hpp"
 #include "core/store/journal.hpp"
 
-namespace clkiln::cli {
+namespace clkiln::explain {
 
 struct AheadCounts {
   std::uint64_t fetched = 0;
@@ -16,7 +15,6 @@ struct AheadCounts {
   std::uint64_t wasted = 0;  ///< Of both.
 
   AheadCounts& operator+=(const AheadCounts& more);
-  [[nodiscard]] Json json() const;
   /// "30 fetched, 3 compiled, 1 wasted"; empty if nothing was done.
   [[nodiscard]] std::string text() const;
 };
@@ -36,4 +34,4 @@ class WorkAhead {
   std::map<std::string_view, AheadCounts> by_run_;
 };
 
-}  // namespace clkiln::cli
+}  // namespace clkiln::explain

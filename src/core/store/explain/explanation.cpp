@@ -1,14 +1,14 @@
-#include "cli/explain/explanation.hpp"
+#include "core/store/explain/explanation.hpp"
 
 #include <algorithm>
 #include <array>
 
 #include "base/text.hpp"
-#include "cli/layout.hpp"
+#include "base/words.hpp"
 #include "core/key/bypass.hpp"
 #include "core/store/miss.hpp"
 
-namespace clkiln::cli {
+namespace clkiln::explain {
 namespace {
 
 using base::concat;
@@ -71,7 +71,7 @@ std::string with_detail(std::string_view finding, const store::Event& event) {
 
 /// For a key that was built before.
 Explanation repeated_miss(const store::Event& miss, const store::Event& earlier) {
-  const std::string built = concat("it was built ", ago(earlier.time));
+  const std::string built = concat("it was built ", base::ago(earlier.time));
   if (earlier.outcome == store::Outcome::kError) {
     return {.cause = "not-stored",
             .findings = {with_detail(built + ", but storing it failed", earlier)},
@@ -92,13 +92,13 @@ Explanation repeated_miss(const store::Event& miss, const store::Event& earlier)
   }
   if (earlier.tier == store::Tier::kRemote) {
     return {"evicted",
-            {concat("it came from a remote ", ago(earlier.time),
+            {concat("it came from a remote ", base::ago(earlier.time),
                     ", but now neither this machine nor a remote gave it")},
             "run clkiln doctor to check the remotes",
             true};
   }
   return {"evicted",
-          {concat("it was in use ", ago(earlier.time),
+          {concat("it was in use ", base::ago(earlier.time),
                   ", and has since been evicted, pruned or cleared")},
           "if clkiln doctor shows the cache or its file system to be full, raise max_size or free "
           "some space",
@@ -119,20 +119,25 @@ void notice_instability(Explanation& explanation, const store::Event& miss, Hist
                                           " in each of the last ", std::to_string(runs), " runs"));
     explanation.advice =
         name == "source"
-            ? "unless you are editing it, the application puts a time or a random value in it; "
-              "after two runs with clkiln run --record, explain shows where"
-            : "keep times and random names out of the options";
+            ? concat(
+                  "unless you are editing or varying it, the application puts a time or a random "
+                  "value in it",
+                  miss.was_recorded
+                      ? ""
+                      : "; after two runs with clkiln run --record, explain shows where")
+            : "unless you are varying them, keep times and random names out of the options";
     return;
   }
 }
 
 bool is_of_the_driver(const Difference& difference) {
   const std::string& name = difference.field().name;
-  return name.starts_with("driver ") || name == "platform version" || name == "device version";
+  return name.starts_with("driver ") || name == "platform version" || name == "device version" ||
+         name.starts_with("compiler");
 }
 
 /// For a key that was never built before.
-Explanation first_miss(const store::Event& miss, History& history, ChangedLines* lines) {
+Explanation first_miss(const store::Event& miss, History& history, const FindLine& find_line) {
   const History::PastBuild* nearest = history.nearest_to(miss);
   if (nearest == nullptr) {
     const bool is_link = miss.kind == key::Kind::kLink;
@@ -148,11 +153,10 @@ Explanation first_miss(const store::Event& miss, History& history, ChangedLines*
       .differences = differences_between(nearest->key.fields, missed.key.fields, may_lack_headers)};
   for (const Difference& difference : explanation.differences) {
     std::string finding = in_words(difference, may_lack_headers);
-    const auto line =
-        lines != nullptr ? lines->first_in(difference, nearest->key, missed.key) : std::nullopt;
+    const auto line = find_line ? find_line(difference, nearest->key, missed.key) : std::nullopt;
     if (line) {
       finding += ": " + *line;
-    } else if (difference.field().name == "source") {
+    } else if (difference.field().name == "source" && !miss.was_recorded) {
       explanation.advice = "to see which line changes, make both runs with clkiln run --record";
     } else if (difference.field().name == "working folder") {
       explanation.advice =
@@ -167,21 +171,31 @@ Explanation first_miss(const store::Event& miss, History& history, ChangedLines*
   }
   if (std::ranges::any_of(explanation.differences, is_of_the_driver)) {
     explanation.advice =
-        "a new driver must compile everything again; to do that ahead of time, run the application "
-        "once with clkiln run --record, and run clkiln warm after each driver update";
+        concat("a new driver must compile everything again; to do that ahead of time, ",
+               miss.was_recorded ? "" : "run the application once with clkiln run --record, and ",
+               "run clkiln warm after each driver update");
   }
   notice_instability(explanation, miss, history);
   return explanation;
 }
 
-Explanation explain_miss(const store::Event& miss, History& history, ChangedLines* lines) {
+Explanation explain_miss(const store::Event& miss, History& history, const FindLine& find_line) {
   const KnownMiss* known = known_miss(miss.reason);
+  if (known != nullptr && known->reason == MissReason::kPending) {
+    const store::Event* first = history.last_miss_before(miss);
+    // No wait at the end of a run helps what is built again before that end.
+    if (first != nullptr && first->run == miss.run)
+      return {miss.reason,
+              {"it was compiled earlier in this run, and is stored when the run ends"}};
+    if ((first != nullptr ? *first : miss).origin.waits)
+      return {miss.reason, {concat(known->finding, ": that run had not ended, or was cut short")}};
+  }
   if (known != nullptr && known->effect == kCause) {
     return {miss.reason, {with_detail(known->finding, miss)}, std::string(known->advice)};
   }
   const store::Event* earlier = history.last_event_before(miss);
   Explanation explanation =
-      earlier != nullptr ? repeated_miss(miss, *earlier) : first_miss(miss, history, lines);
+      earlier != nullptr ? repeated_miss(miss, *earlier) : first_miss(miss, history, find_line);
   if (known != nullptr) {
     explanation.findings.push_back(with_detail(known->finding, miss));
     if (!known->advice.empty()) {
@@ -196,12 +210,12 @@ Explanation explain_miss(const store::Event& miss, History& history, ChangedLine
 
 }  // namespace
 
-Explanation explain_event(const store::Event& event, History& history, ChangedLines* lines) {
+Explanation explain_event(const store::Event& event, History& history, const FindLine& find_line) {
   switch (event.outcome) {
     case store::Outcome::kHit:
       break;
     case store::Outcome::kMiss:
-      return explain_miss(event, history, lines);
+      return explain_miss(event, history, find_line);
     case store::Outcome::kError:
       return {"error", {event.detail}};
     case store::Outcome::kBypass:
@@ -216,4 +230,4 @@ Explanation explain_event(const store::Event& event, History& history, ChangedLi
   return {};
 }
 
-}  // namespace clkiln::cli
+}  // namespace clkiln::explain

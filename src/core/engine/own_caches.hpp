@@ -1,0 +1,17 @@
+// Whether a hit has saved a compile. It has not where the compiler's own cache would have served.
+#pragma once
+
+#include "core/store/store.hpp"
+
+namespace clkiln::engine {
+
+/// The folders in which a compiler may keep its cache: none if it has no cache, and nothing if that
+/// is not known.
+using OwnCaches = std::optional<std::vector<base::Path>>;
+
+/// Whether the compiler would surely have compiled this key now, had there been no clkiln: it has
+/// no cache, or that was empty when the run began and the run has not built the key yet. Call it
+/// for every build, before the compiler gets it.
+bool would_be_compiled(const store::Store& store, const OwnCaches& caches, const base::Digest& key);
+
+}  // namespace clkiln::engine
