@@ -101,7 +101,7 @@ def test_changed_options_are_named(box, options, finding):
         ("FAKECL_DRIVER_VERSION", 'the driver version went from "1" to "2"'),
         ("FAKECL_DEVICES", 'the device went from "1" to "2"'),
         ("CLKILN_NAMESPACE", 'the namespace went from "1" to "2"'),
-        ("POCL_ANYTHING", 'variable POCL_ANYTHING went from "1" to "2"'),
+        ("POCL_CPU_ANYTHING", 'variable POCL_CPU_ANYTHING went from "1" to "2"'),
     ],
 )
 def test_a_change_around_the_program_is_named(box, variable, finding):

@@ -187,7 +187,7 @@ def test_definition_that_an_empty_include_option_swallows_is_not_relied_on(box):
 
 
 def test_include_that_a_drivers_macro_could_steer_is_bypassed(box):
-    box.write("kernel.cl", kernel(before="#include X(v/__OPENCL_VERSION__.h)"))
+    box.write("kernel.cl", kernel(before="#include X(v/__clang_major__.h)"))
     assert [build(box, "-DS(x)=#x -DX(x)=S(x)").compiles for _ in range(2)] == [1, 1]
     assert (box.stats()["bypassed"], box.stats()["entries"]) == (2, 0)
 

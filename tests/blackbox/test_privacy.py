@@ -28,7 +28,7 @@ def with_frames_unpacked(data):
 
 @pytest.mark.parametrize(("driver", "pose"), [("fake", POSE_AS_POCL), ("pocl", {})])
 def test_upload_and_bundle_hold_no_value_and_no_path_but_in_the_drivers_binary(box, pose):
-    variables = {"POCL_EXTRA_BUILD_FLAGS": "-DTOKEN=hush1", "POCL_LICENSE": "hush2"}
+    variables = {"POCL_EXTRA_BUILD_FLAGS": "-DTOKEN=hush1", "POCL_ARGS_CLANG": "hush2"}
     fleet = Fleet(box, patient(f"file://{box.root}/shared"), pose | variables)
     fleet.variables |= {"CLKILN_NAMESPACE": "hush3", "CLKILN_BUILD_OPTIONS": "-DMORE=hush4"}
 
@@ -44,12 +44,12 @@ def test_upload_and_bundle_hold_no_value_and_no_path_but_in_the_drivers_binary(b
     [parcel] = parcels(box.root / "shared", ENTRY)
     for file in (parcel, box.work / "bundle"):
         outside, facts, binary = with_frames_unpacked(file.read_bytes())
-        assert b"POCL_LICENSE" in facts
+        assert b"POCL_ARGS_CLANG" in facts
         assert not re.search(rb"hush\d|" + re.escape(bytes(box.root)), outside[:200] + facts)
         assert b"hush2" not in binary
     [note] = parcels(box.root / "shared", KEY_NOTE)
     fields = b"".join(with_frames_unpacked(note.read_bytes()))
-    assert b"POCL_LICENSE" in fields and b"hush" not in fields and bytes(box.root) not in fields
+    assert b"POCL_ARGS_CLANG" in fields and b"hush" not in fields and bytes(box.root) not in fields
     assert "hush2" in writer.clkiln("show", parcel.name).stdout
 
     reader = fleet.reader()

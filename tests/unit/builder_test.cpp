@@ -52,7 +52,7 @@ class Steps : public InScratchFolder {
     return make_targets(builder->identities(), request);
   }
 
-  Targets compiled_and_captured(const BuildRequest& request) {
+  Targets compiled_and_captured(BuildRequest request) {
     return builder->run(request, targets_of(request)).targets;
   }
 
@@ -73,7 +73,7 @@ TEST_F(Steps, TwinsShareATargetAndTheOrderOfDevicesDoesNotChangeThatOfTargets) {
 }
 
 TEST_F(Steps, EachDeviceLoadsTheEntryOfItsOwnModel) {
-  const BuildRequest request = request_for({2, 0, 1});
+  BuildRequest request = request_for({2, 0, 1});
   EXPECT_EQ(compiled_and_captured(request)[0].kernels, "k");
   const PathEnd end = builder->run(request, targets_of(request));
   EXPECT_EQ(end.entries[0]->device_name, "B");

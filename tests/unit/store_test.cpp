@@ -79,7 +79,7 @@ TEST(Answers, HoldNoWordOfTheOptionsAndAreGivenInThoseOfTheHit) {
   const auto answer_for = [](const std::string& drivers_answer) {
     opencl::Entry entry;
     entry.options = {CL_SUCCESS, drivers_answer + '\0'};
-    generalize_answers(entry, "-I \"/one/a b\"  -DDATA=/one -g", "-DSECRET ");
+    generalize_answers(entry, "-I \"/one/a b\"  -DDATA=/one -g", "-DSECRET ", false);
     EXPECT_THAT(entry.options.bytes, testing::Not(testing::AnyOf(testing::HasSubstr("one"),
                                                                  testing::HasSubstr("SECRET"))));
     const scan::Recipe hit{.options = "-I \"/two/c d\"  -DDATA=/one -g",

@@ -7,6 +7,7 @@
 #include "opencl/build/compile_request.hpp"
 #include "opencl/build/recording.hpp"
 #include "opencl/build/setup.hpp"
+#include "opencl/build/stored_entry.hpp"
 #include "opencl/drivers/pocl/launch_code.hpp"
 #include "opencl/scan/key.hpp"
 #include "opencl/scan/limits.hpp"
@@ -29,7 +30,7 @@ void plan_for_device(store::Store& store, const cl::Identity& device,
                      WarmItem& item) try {
   os::Environment replayed;
   for (const auto& [name, variable] : recording.variables) {
-    if (!cl::changes_code(*device.quirks, name)) continue;
+    if (!cl::changes_code(*device.quirks, name) || !cl::is_keyed(device, name)) continue;
     if (variable.value && cl::is_listed(device.quirks->replayable, name) &&
         cl::may_be_replayed(name, *variable.value)) {
       replayed[name] = item.setup.variables[name] = *variable.value;
@@ -39,7 +40,7 @@ void plan_for_device(store::Store& store, const cl::Identity& device,
     }
   }
   const cl::Identity seen = cl::with_variables(device, replayed);
-  const store::EntryPtr entry = store.cache.find(scan::key_of(recording.recipe, seen).digest).entry;
+  const store::EntryPtr entry = opencl::find_entry(store, scan::key_of(recording.recipe, seen));
   item.reply.status = Status::kCached;
   if (entry && pocl::lacking_launch_code(*entry, recording.launches).empty()) return;
   item.make_job = [make_request, fingerprint = scan::fingerprint_of(seen)] {
@@ -73,12 +74,13 @@ scan::Recipe with_options(scan::Recipe recipe, const std::string& options) {
 }
 
 /// An item like `model` for each device.
-void add_items(store::Store& store, const Compilers& compilers, const opencl::Recording& recording,
-               WarmItem model, const MakeRequest& make_request, WarmItems& items) {
+void add_items(store::Store& store, std::span<const cl::Identity> devices,
+               const opencl::Recording& recording, WarmItem model, const MakeRequest& make_request,
+               WarmItems& items) {
   model.setup = opencl::setup_for(store.settings);
   model.is_link = recording.recipe.kind == key::Kind::kLink;
   model.size = recording.recipe.text.size();
-  for (const cl::Identity& device : compilers.devices) {
+  for (const cl::Identity& device : devices) {
     model.device_name = device.device_name;
     model.most_workers = device.quirks->most_workers;
     plan_for_device(store, device, recording, make_request, items.emplace_back(model));
@@ -95,6 +97,21 @@ void add_items(store::Store& store, const Compilers& compilers, const opencl::Re
     };
     plan_for_device(store, device, variant, make_variant, items.emplace_back(model));
   }
+}
+
+void add_file(store::Store& store, const cl::Identity& device, const scan::Recipe& plain,
+              const std::string& name, WarmItems& items) try {
+  const auto recipe =
+      std::make_shared<scan::Recipe>(opencl::with_build_options(plain, store.settings));
+  scan::add_driver(*recipe, device);
+  scan::resolve(*recipe, store.settings);
+  const auto make_request = [recipe] {
+    return opencl::CompileRequest{opencl::Origin::kFile, *recipe};
+  };
+  add_items(store, {&device, 1}, {*recipe}, {.name = name, .file_recipe = recipe}, make_request,
+            items);
+} catch (const key::Bypass& bypass) {
+  items.push_back({.name = name, .device_name = device.device_name, .reply = bypassed(bypass)});
 }
 
 scan::Recipe recipe_in_file(const std::string& file) {
@@ -128,7 +145,7 @@ WarmItems plan_opencl(store::Store& store, const Compilers& compilers, const bas
                                   .launches = std::move(again.launches)};
   };
   WarmItems items;
-  add_items(store, compilers, recording, model, make_request, items);
+  add_items(store, compilers.devices, recording, model, make_request, items);
   return items;
 }
 
@@ -144,19 +161,8 @@ WarmItems plan_files(store::Store& store, const Compilers& compilers,
       plain.options = variant;
       const std::string name =
           options.size() == 1 ? file : base::concat(file, " with \"", variant.value_or(""), "\"");
-      const auto recipe =
-          std::make_shared<scan::Recipe>(opencl::with_build_options(plain, store.settings));
-      try {
-        scan::resolve(*recipe, store.settings);
-      } catch (const key::Bypass& bypass) {
-        items.push_back({.name = name, .reply = bypassed(bypass)});
-        continue;
-      }
-      const auto make_request = [recipe] {
-        return opencl::CompileRequest{opencl::Origin::kFile, *recipe};
-      };
-      add_items(store, compilers, {*recipe}, {.name = name, .file_recipe = recipe}, make_request,
-                items);
+      for (const cl::Identity& device : compilers.devices)
+        add_file(store, device, plain, name, items);
     }
   }
   return items;

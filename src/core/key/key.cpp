@@ -7,6 +7,9 @@
 #include "base/text.hpp"
 
 namespace clkiln::key {
+namespace {
+constexpr std::string_view kTokens = " tokens";
+}
 
 std::string_view name_of(Kind kind) {
   constexpr std::array<std::string_view, 3> kNames = {"build", "compile", "link"};
@@ -27,18 +30,44 @@ Field content_field(std::string name, std::string_view content) {
   return {std::move(name), "", base::digest_of(content), std::to_string(content.size()) + " bytes"};
 }
 
+Field tokens_field(std::string_view name, const base::Digest& digest) {
+  // A second digest sets it apart from a text that is written just as the tokens are.
+  return {base::concat(name, kTokens), "",
+          base::digest_of(base::Writer().text(kTokens).digest(digest).bytes()), ""};
+}
+
+bool is_tokens_field(const Field& field) {
+  return field.name.ends_with(kTokens);
+}
+
+std::vector<Field> as_written(std::vector<Field> fields) {
+  std::erase_if(fields, is_tokens_field);
+  return fields;
+}
+
+std::vector<Field> as_keyed(const std::vector<Field>& fields) {
+  std::vector<Field> keyed;
+  for (const Field& field : fields) {
+    // "includes" covers the headers, without the number of paths that lead to each.
+    if (field.name == "header") continue;
+    keyed.push_back({.name = field.name, .digest = field.digest});
+    if (!is_tokens_field(field)) continue;
+    const std::string name = field.name.substr(0, field.name.size() - kTokens.size());
+    std::erase_if(keyed, [&](const Field& each) { return each.name == name; });
+    keyed.back().name = name;
+  }
+  return keyed;
+}
+
 base::Digest digest_of(const std::vector<Field>& fields, std::uint64_t version) {
   base::Writer all;
   all.number(version);
-  for (const Field& field : fields) {
-    // "includes" covers the headers, without the number of paths that lead to each.
-    if (field.name != "header") all.text(field.name).digest(field.digest);
-  }
+  for (const Field& field : as_keyed(fields)) all.text(field.name).digest(field.digest);
   return base::digest_of(all.bytes());
 }
 
 base::Digest recipe_fingerprint(const std::vector<Field>& fields) {
-  return digest_of({std::ranges::find(fields, "kind", &Field::name), fields.end()},
+  return digest_of(as_written({std::ranges::find(fields, "kind", &Field::name), fields.end()}),
                    kRecordingIdVersion);
 }
 

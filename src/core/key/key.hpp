@@ -24,7 +24,7 @@ std::string_view name_of(Kind kind);
 /// A front chooses its own names. The core knows these: the device's fields come first, and the
 /// recipe's begin with "kind"; "includes" covers all headers, and a "header" only explains it;
 /// an "input" is the key of a link's input; "variable", "namespace", "options" and "working
-/// folder" are private to their host.
+/// folder" are private to their host. One from `tokens_field` stands in for others.
 struct Field {
   std::string name;
   std::string label;  ///< Which header, file or variable.
@@ -43,9 +43,20 @@ Field text_field(std::string name, std::string_view value, std::string label = {
 /// Its text gives only the size.
 Field content_field(std::string name, std::string_view content);
 
+/// Takes the place in the key of the fields called `name`, where texts that are written differently
+/// make the same code. Those then only say how the text was written.
+Field tokens_field(std::string_view name, const base::Digest& digest);
+bool is_tokens_field(const Field& field);
+/// Without any such field.
+std::vector<Field> as_written(std::vector<Field> fields);
+/// With no field that is not in the key, and no text. Those for tokens get the names of the fields
+/// that they stand for.
+std::vector<Field> as_keyed(const std::vector<Field>& fields);
+
 /// The key that these fields make.
 base::Digest digest_of(const std::vector<Field>& fields, std::uint64_t version = kKeyVersion);
-/// The same without the device's fields, for a recipe that is no link: the id of its recording.
+/// The same as written and without the device's fields, for a recipe that is no link: the id of its
+/// recording.
 base::Digest recipe_fingerprint(const std::vector<Field>& fields);
 
 /// Where an input shows only during the compile, a key has several entries, its candidates. Each

@@ -10,7 +10,7 @@ constexpr base::Format kKeyNoteFormat{"CLKILN-K", 1};
 std::optional<base::Digest> key_note_id(const key::Key& key) {
   base::Writer writer;
   writer.raw(kKeyNoteFormat.magic);
-  for (const auto& [name, label, digest, text] : key.fields) {
+  for (const auto& [name, label, digest, text] : key::as_keyed(key.fields)) {
     if (name == "input") return std::nullopt;
     if (name == "kind" || name == "namespace" || name == "source" || name == "il" ||
         name == "options")

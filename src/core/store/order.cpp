@@ -22,7 +22,7 @@ bool fits(const Order& order, std::uint64_t max_size) {
 
 base::Digest Order::Program::name() const {
   base::Writer writer;
-  for (const key::Field& field : fields) {
+  for (const key::Field& field : key::as_keyed(fields)) {
     if (field.name != "includes" && field.name != "working folder") writer.digest(field.digest);
   }
   return base::digest_of(writer.bytes());

@@ -17,6 +17,37 @@ constexpr std::string_view kBetweenWords(" \t\n\v\f\r\0", 7);
 constexpr char kWordMark = '\1';
 /// An answer that stands for the options as they were given.
 constexpr std::string_view kAsGiven = "\2";
+/// The same with single spaces.
+constexpr std::string_view kTidied = "\3";
+/// Stands for the options in a log that repeats them, as Intel's does.
+constexpr std::string_view kOptionsInLog = "(the build's options)";
+
+std::string tidied(std::string_view options) {
+  const std::vector<std::string_view> words = base::split(options, " ");
+  return base::join({words.begin(), words.end()}, " ");
+}
+
+std::string with_line_end(std::string_view log, std::string_view from, std::string_view to) {
+  const std::size_t at = log.find(base::concat(": ", from, "\n"));
+  if (at == std::string_view::npos) return std::string(log);
+  return base::concat(log.substr(0, at + 2), to, log.substr(at + 2 + from.size()));
+}
+
+/// As in "k.cl:3:9", "k.cl(3)" or "line 3". Line 0 is nowhere.
+bool names_position(std::string_view text) {
+  for (const std::string_view before : {":", "(", "line "}) {
+    for (std::size_t at = 0; (at = text.find(before, at)) != std::string_view::npos;) {
+      at += before.size();
+      if (at < text.size() && text[at] >= '1' && text[at] <= '9') return true;
+    }
+  }
+  return false;
+}
+
+base::Digest options_in(const key::Key& key) {
+  const auto field = std::ranges::find(key.fields, "options", &key::Field::name);
+  return field != key.fields.end() ? field->digest : base::Digest();
+}
 
 std::string all_options(const std::optional<std::string>& own, const std::string& drivers) {
   return base::concat(own.value_or(""), " ", drivers);
@@ -59,7 +90,10 @@ std::string move_paths(std::string_view log, const std::map<std::string, std::st
 }  // namespace
 
 void generalize_answers(Entry& entry, const std::optional<std::string>& options,
-                        const std::string& driver_options) {
+                        const std::string& driver_options, bool driver_tidies_options) {
+  const std::string own = options.value_or("");
+  const bool is_repeated =
+      !own.empty() && entry.options.bytes == (driver_tidies_options ? tidied(own) : own) + '\0';
   const std::string given = all_options(options, driver_options);
   std::map<std::string_view, std::size_t> numbers;
   std::size_t count = 0;
@@ -74,6 +108,8 @@ void generalize_answers(Entry& entry, const std::optional<std::string>& options,
     return std::string(word);
   });
   if (has_path) entry.options.bytes = kAsGiven;
+  if (is_repeated) entry.options.bytes = driver_tidies_options ? kTidied : kAsGiven;
+  if (!own.empty()) entry.log.bytes = with_line_end(entry.log.bytes, own, kOptionsInLog);
 
   entry.folders_in_log.clear();
   for (const scan::Word& folder : scan::include_operands(options.value_or("")))
@@ -81,7 +117,9 @@ void generalize_answers(Entry& entry, const std::optional<std::string>& options,
 }
 
 cl::Answer options_for(const Entry& entry, const scan::Recipe& recipe) {
-  if (entry.options.bytes == kAsGiven) return {CL_SUCCESS, recipe.options.value_or("") + '\0'};
+  const std::string own = recipe.options.value_or("");
+  if (entry.options.bytes == kAsGiven) return {CL_SUCCESS, own + '\0'};
+  if (entry.options.bytes == kTidied) return {CL_SUCCESS, tidied(own) + '\0'};
   const std::string given = all_options(recipe.options, recipe.driver_options);
   const std::vector<std::string_view> words = base::split(given, kBetweenWords);
   return {entry.options.status, change_words(entry.options.bytes, [&](std::string_view word) {
@@ -117,7 +155,17 @@ cl::Answer log_for(const Entry& entry, const scan::Recipe& recipe) {
         marker->random.substr(0, end - at);  // A log may cut a long line.
     log.bytes.replace(at, digits.size(), digits);
   }
+  log.bytes = with_line_end(log.bytes, kOptionsInLog, recipe.options.value_or(""));
   return log;
+}
+
+bool answers_hold_for(const Entry& entry, const key::Key& key) {
+  // Clang calls a type that has no name by its position: "struct (unnamed at k.cl:3:9)".
+  if (names_position(entry.log.bytes) || base::contains(encode_kernels(kernels_of(entry)), " at "))
+    return false;
+  return options_in(entry.key) == options_in(key) ||
+         (!base::contains(entry.options.bytes, {&kWordMark, 1}) &&
+          !base::contains(entry.log.bytes, "-D"));
 }
 
 }  // namespace clkiln::opencl

@@ -11,6 +11,7 @@
 #include "opencl/build/driver.hpp"
 #include "opencl/build/recording.hpp"
 #include "opencl/build/setup.hpp"
+#include "opencl/build/stored_entry.hpp"
 #include "opencl/drivers/nvidia/machine_code.hpp"
 #include "opencl/scan/recipe.hpp"
 
@@ -80,6 +81,11 @@ std::string compiler_of(const cl::Dispatch& cl, cl_device_id device) {
                       cl::ask(cl.clGetDeviceInfo, device, CL_DRIVER_VERSION).text());
 }
 
+/// The entry under a key serves only another layout of the same tokens.
+struct OtherLayout : base::Error {
+  OtherLayout() : Error("the entry is for another layout") {}
+};
+
 /// One request on its way through the engine.
 class ProgramBuild final : public engine::Build {
  public:
@@ -93,6 +99,11 @@ class ProgramBuild final : public engine::Build {
     std::vector<engine::Target*> all;
     for (Target& target : end_.targets) all.push_back(&target);
     return all;
+  }
+
+  bool accepts(const engine::Target& target, const store::Entry& entry) override {
+    if (!serves(entry, target.key)) throw OtherLayout();
+    return true;
   }
 
   [[nodiscard]] engine::OwnCaches own_caches(const engine::Target& wanted) const override {
@@ -156,10 +167,20 @@ class ProgramBuild final : public engine::Build {
 
 }  // namespace
 
-PathEnd Builder::run(const BuildRequest& request, Targets targets) {
-  ProgramBuild build(cl_, store_, request, std::move(targets));
-  engine_.run(build);
-  return build.take_end();
+PathEnd Builder::run(BuildRequest& request, Targets targets) {
+  const auto take_path = [&](Targets all) {
+    ProgramBuild build(cl_, store_, request, std::move(all));
+    engine_.run(build);
+    return build.take_end();
+  };
+  const auto is_known = [&](const Target& each) { return needs_key_as_written(store_, each.key); };
+  std::optional<PathEnd> end;
+  if (std::ranges::none_of(targets, is_known))
+    end =
+        base::default_on<OtherLayout>([&] { return std::optional(take_path(std::move(targets))); });
+  if (end) return *std::move(end);
+  request.recipe.is_keyed_as_written = true;
+  return take_path(make_targets(identities_, request));
 }
 
 scan::Recipe with_build_options(scan::Recipe recipe, const settings::Settings& settings) {
@@ -203,7 +224,7 @@ BuildResult Builder::build_once(BuildRequest request) {
         scan::add_driver(request.recipe, *identities_.of(device));
       }
       request.policy.steps.looks_ahead = true;
-      scan::resolve(request.recipe, settings());
+      scan::resolve(request.recipe, settings(), &store_.cache.disk());
       Targets targets = make_targets(identities_, request);
       dump(cl_, store_, request, targets);
       dumped = true;

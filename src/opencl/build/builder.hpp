@@ -44,9 +44,9 @@ class Builder {
   Builder(const cl::Dispatch& cl, const settings::LoadedSettings& settings,
           std::size_t memory_size = kDefaultMemorySize);
 
-  /// The path itself, for a resolved recipe and its targets. Records no hit or miss. Throws
-  /// key::Bypass, and what the policy throws.
-  PathEnd run(const BuildRequest& request, Targets targets);
+  /// The path itself, for a resolved recipe and its targets. Records no hit or miss. May have the
+  /// recipe keyed as it is written. Throws key::Bypass, and what the policy throws.
+  PathEnd run(BuildRequest& request, Targets targets);
 
   /// An application's build: resolves the recipe, runs the path and records the outcome. Whatever
   /// goes wrong with the cache, the driver gets the build. Throws only std::bad_alloc and what

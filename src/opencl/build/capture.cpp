@@ -13,6 +13,7 @@
 #include "opencl/build/driver.hpp"
 #include "opencl/build/pending_capture.hpp"
 #include "opencl/build/steps.hpp"
+#include "opencl/build/stored_entry.hpp"
 #include "opencl/drivers/nvidia/machine_code.hpp"
 #include "opencl/drivers/pocl/launch_watch.hpp"
 #include "opencl/drivers/pocl/lean_binary.hpp"
@@ -30,7 +31,7 @@ std::vector<std::string> input_binaries(const cl::Dispatch& cl, store::Store& st
   std::vector<std::string> binaries;
   for (std::size_t i = 0; i < request.inputs.size(); ++i) {
     const store::EntryPtr entry =
-        store.cache.find(scan::key_of(*request.recipe.inputs[i], *target.identity).digest).entry;
+        find_entry(store, scan::key_of(*request.recipe.inputs[i], *target.identity));
     // Another host's entry may have replaced the one that the input was made from.
     const bool serves = entry && (request.has_untrusted_input || !is_untrusted(*entry));
     binaries.push_back(
@@ -42,7 +43,8 @@ std::vector<std::string> input_binaries(const cl::Dispatch& cl, store::Store& st
 
 void store_entry(store::Store& store, const BuildRequest& request, Entry entry, Target& target) {
   if (request.policy.complete_entry) request.policy.complete_entry(entry);
-  generalize_answers(entry, request.recipe.options, cl::options_in_variables(*target.identity));
+  generalize_answers(entry, request.recipe.options, cl::options_in_variables(*target.identity),
+                     target.identity->quirks->tidies_options);
   if (engine::store_entry(store, target, to_store(entry)))
     nvidia::queue_machine_code(store, *target.identity, entry, request.recipe.options,
                                nvidia::Age::kNew);

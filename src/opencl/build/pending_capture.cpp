@@ -1,10 +1,12 @@
 #include "opencl/build/pending_capture.hpp"
 
 #include "core/service/client/tasks.hpp"
+#include "opencl/build/answers.hpp"
 #include "opencl/build/setup.hpp"
 #include "opencl/drivers/pocl/launch_code.hpp"
 #include "opencl/drivers/pocl/seen_files.hpp"
 #include "opencl/scan/includes.hpp"
+#include "opencl/scan/key.hpp"
 #include "os/file.hpp"
 
 namespace clkiln::opencl {
@@ -100,6 +102,15 @@ void queue_capture(const store::Store& store, const cl::Identity& device, Pendin
   service::queue_task(store, task, held);
 }
 
+std::optional<Entry> pending_entry(const store::Store& store, const base::Digest& key) {
+  auto task = read_pending(store, key);
+  if (!task) return std::nullopt;
+  PendingCapture& pending = task->second;
+  const cl::Quirks& quirks = cl::quirks_of(pending.platform_name);
+  generalize_answers(pending.entry, pending.recipe.options, "", quirks.tidies_options);
+  return std::move(pending.entry);
+}
+
 bool capture_is_given_up(const store::Store& store, const base::Digest& key) {
   const base::Digest failures =
       service::failures_of(store::TaskKind::kCapture, key, store.settings.helper_timeout);
@@ -115,6 +126,7 @@ std::string pending_salt(const store::Store& store, const base::Digest& key,
   // Otherwise the driver would compile, and under a salt that says it need not be watched.
   const bool would_hit =
       pending.recipe.options == recipe.options &&
+      scan::fingerprint_of(pending.recipe) == scan::fingerprint_of(recipe) &&
       (folder.empty() || (folder == cl::own_cache_folder(quirks) / pocl::name_of_folder(folder) &&
                           pocl::SeenFiles(store.cache.disk(), key, folder).bitcode()));
   return would_hit ? pending.salt : "";

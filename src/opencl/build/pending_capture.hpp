@@ -35,4 +35,7 @@ bool capture_is_given_up(const store::Store& store, const base::Digest& key);
 std::string pending_salt(const store::Store& store, const base::Digest& key,
                          const scan::Recipe& recipe, const cl::Quirks& quirks);
 
+/// What a pending capture will store, but for the binary.
+std::optional<Entry> pending_entry(const store::Store& store, const base::Digest& key);
+
 }  // namespace clkiln::opencl

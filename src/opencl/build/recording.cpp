@@ -11,9 +11,11 @@ namespace clkiln::opencl {
 namespace {
 
 /// A key is made from what a recipe states, so this takes none of that on trust, and an earlier
-/// release may have chosen otherwise. `Includes::digest` needs files, so a worker checks it.
+/// release may have chosen otherwise. `Includes::digest` and the tokens need files, so a worker
+/// sees to those.
 void check_statements(scan::Recipe& recipe) {
   scan::choose_what_is_keyed(recipe);
+  recipe.is_keyed_as_written = false;
   for (const scan::Lookup& lookup : recipe.includes.lookups) {
     if (lookup.digest && lookup.digest != base::digest_of(lookup.content)) {
       throw base::FormatError(base::concat("header ", lookup.path, " does not match its digest"));

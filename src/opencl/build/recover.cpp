@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "opencl/build/driver.hpp"
+#include "opencl/build/stored_entry.hpp"
 #include "opencl/scan/key.hpp"
 
 namespace clkiln::opencl {
@@ -16,9 +17,9 @@ bool has_source(const scan::Recipe& recipe) {
 }
 // NOLINTEND(misc-no-recursion)
 
-void correct_entry(store::Store& store, const base::Digest& key,
+void correct_entry(store::Store& store, const key::Key& key,
                    const std::vector<cl::KernelFacts>& kernels) {
-  const store::EntryPtr entry = store.cache.find(key).entry;
+  const store::EntryPtr entry = find_entry(store, key);
   if (!entry || kernels_of(with_facts(*entry)) == kernels) return;
   engine::add_to_entry(store, *entry, [&](store::Supplement& supplement) {
     supplement.facts = encode_kernels(kernels);
@@ -56,7 +57,7 @@ std::vector<cl::KernelFacts> recover_arguments(Builder& builder, cl_context cont
     const std::shared_ptr<const cl::Identity> identity = builder.identities().of(device);
     const cl::Program fresh = compile_afresh(cl, context, {&device, 1}, recipe);
     kernels = cl::describe_kernels(cl, fresh.get(), *identity->quirks);
-    correct_entry(builder.store(), scan::key_of(recipe, *identity).digest, kernels);
+    correct_entry(builder.store(), scan::key_of(recipe, *identity), kernels);
   });
   return kernels;
 }

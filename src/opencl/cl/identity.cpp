@@ -51,6 +51,7 @@ Identity identify(const Dispatch& cl, cl_device_id device) {
   identity.device_name = of_device(CL_DEVICE_NAME);
   identity.quirks = &quirks_of(platform_name, base::file_name_of(identity.driver_library));
   identity.kind = &kind_of(cl, device, *identity.quirks);
+  identity.macros = macros_of(cl, device, *identity.quirks);
   identity.platform_name =
       &quirks_of(platform_name) == identity.quirks ? platform_name : identity.quirks->platform;
   identity.facts = {
@@ -88,11 +89,22 @@ Identity identify(const Dispatch& cl, cl_device_id device) {
   return with_variables(std::move(identity), variables);
 }
 
+bool is_keyed(const Identity& device, std::string_view variable) {
+  const auto version = std::ranges::find(device.facts, "platform version", &Identity::Fact::name);
+  const auto is_release = [&](std::string_view mark) {
+    return base::contains(version->value, mark);
+  };
+  return std::ranges::none_of(device.quirks->known_releases, is_release) ||
+         is_listed(device.quirks->variables_of_known_releases, variable);
+}
+
 Identity with_variables(Identity device, const os::Environment& variables) {
   for (const auto& [name, setting] : variables) device.variables[name] = setting;
   std::erase_if(device.facts, [](const Identity::Fact& fact) { return fact.name == "variable"; });
-  for (const auto& [name, setting] : device.variables)
-    device.facts.push_back({"variable", name, base::concat(name, "=", setting)});
+  for (const auto& [name, setting] : device.variables) {
+    if (is_keyed(device, name))
+      device.facts.push_back({"variable", name, base::concat(name, "=", setting)});
+  }
   return device;
 }
 

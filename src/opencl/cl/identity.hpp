@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "opencl/cl/device_macros.hpp"
 #include "opencl/cl/dispatch.hpp"
 #include "opencl/cl/variables.hpp"
 #include "opencl/drivers/quirks.hpp"
@@ -30,6 +31,7 @@ struct Identity {
   std::vector<Fact> facts;
   const Quirks* quirks = nullptr;
   const Quirks::DeviceKind* kind = nullptr;
+  DeviceMacros macros;
   base::Path driver_library;  ///< Empty if it could not be found.
   /// The variables that change this driver's code, as they were when it was first met.
   os::Environment variables;
@@ -41,6 +43,9 @@ struct Identity {
 
 /// Throws Error. A sub-device has its parent's identity.
 Identity identify(const Dispatch& cl, cl_device_id device);
+
+/// Whether one of the row's variables is in this device's keys.
+bool is_keyed(const Identity& device, std::string_view variable);
 
 /// As a process would see it that had these variables too, all of which change its code.
 Identity with_variables(Identity device, const os::Environment& variables);

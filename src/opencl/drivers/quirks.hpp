@@ -40,6 +40,10 @@ struct Quirks {
   /// Variables that change compiled code, but for those that are known to be `harmless`.
   Names variables;
   Names harmless;
+  /// Where the platform's version contains one of these, only the listed `variables` are keyed. The
+  /// list is taken from the sources of those releases.
+  Names known_releases;
+  Names variables_of_known_releases;
   /// Those of `variables` that a recording may set for a worker. They hold a number or one of a few
   /// words: none names a program or a file, or changes what a device says of itself.
   Names replayable;
@@ -90,6 +94,14 @@ struct Quirks {
   bool ignores_system_headers = false;
   /// The code holds the headers' paths whatever the options are.
   bool always_debug_info = false;
+
+  /// Comments and spacing reach its code and its binary only where they reach any of Clang's. The
+  /// tests check that.
+  bool ignores_layout = false;
+  /// It defines __OPENCL_VERSION__ and its like as the specification says. The tests check that.
+  bool defines_device_macros = false;
+  /// It repeats a build's options with single spaces, and not as they were given.
+  bool tidies_options = false;
 
   /// The driver is known to compile every time, so a miss needs no salt: see salt.hpp.
   bool has_no_cache = false;

@@ -16,11 +16,10 @@ namespace {
 struct Value {
   std::optional<std::int64_t> number;
   bool may_be_unsigned = true;
-  bool is_not_zero = false;  ///< Though the number is unknown.
 
   [[nodiscard]] Truth truth() const {
     if (number) return *number != 0 ? Truth::kTrue : Truth::kFalse;
-    return is_not_zero ? Truth::kTrue : Truth::kUnknown;
+    return Truth::kUnknown;
   }
 };
 
@@ -174,7 +173,7 @@ class ConditionParser {
       if (tokens_[at_].text == "(") ++open;
       if (tokens_[at_].text == ")") --open;
     }
-    return {.is_not_zero = token.kind == Token::Kind::kNotZero};
+    return {};
   }
 
   bool accept(std::string_view text) {

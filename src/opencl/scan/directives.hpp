@@ -86,6 +86,8 @@ class SourceText {
   /// With its lines spliced.
   [[nodiscard]] std::string_view text() const { return text_; }
   [[nodiscard]] std::size_t size() const { return text_.size(); }
+  /// Null if no line was.
+  [[nodiscard]] const Spliced* spliced() const { return spliced_ ? &*spliced_ : nullptr; }
 
   /// Where the name starts, in the text as it was given, in each #include that has one.
   [[nodiscard]] std::vector<std::size_t> include_positions() const;

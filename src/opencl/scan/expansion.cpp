@@ -163,10 +163,7 @@ class Expander {
     const bool may_be_other = meanings.may_be_undefined || meanings.may_be_drivers;
     const std::size_t choice = choose(name.text, own + (may_be_other ? 1 : 0));
     if (choice < own) return meanings.definitions[choice];
-    if (purpose_ == Purpose::kCondition && meanings.may_be_drivers) {
-      const bool is_version = name.text == kVersionMacro && !meanings.may_be_undefined;
-      name.kind = is_version ? Kind::kNotZero : Kind::kUnknown;
-    }
+    if (purpose_ == Purpose::kCondition && meanings.may_be_drivers) name.kind = Kind::kUnknown;
     return std::nullopt;
   }
 

@@ -9,95 +9,25 @@
 #include "base/text.hpp"
 #include "core/key/bypass.hpp"
 #include "opencl/scan/headers.hpp"
+#include "opencl/scan/layout.hpp"
 #include "opencl/scan/limits.hpp"
 #include "opencl/scan/options.hpp"
+#include "opencl/scan/pasting.hpp"
 #include "opencl/scan/walk.hpp"
 #include "os/paths.hpp"
 
 namespace clkiln::scan {
 namespace {
 
-// Names that matter to a key, and that ## could put together from words of the program.
-
-struct Pasted {
-  Findings findings;
-  bool pops_macros = false;
-};
-
-class Pieces {
- public:
-  void add(std::string_view options) { texts_.push_back({options, nullptr}); }
-  void add(const SourceText& source) { texts_.push_back({source.text(), &source}); }
-
-  [[nodiscard]] bool has_paste() const {
-    return std::ranges::any_of(texts_, [](const Text& each) {
-      if (each.source != nullptr) return each.source->has_paste();
-      return base::contains(each.text, "##") || base::contains(each.text, "%:%:") ||
-             base::contains(each.text, "?\?=");
-    });
-  }
-
-  /// Whether two or more of them spell the name.
-  bool spell(std::string_view name) {
-    std::set<std::size_t> ends = {0};
-    for (std::size_t at = 0; at + 2 <= name.size(); ++at) {
-      if (!ends.contains(at)) continue;
-      const std::set<std::string_view>& words = starting_with(name.substr(at, 2));
-      for (std::size_t size = 2; at + size <= name.size() && size < name.size(); ++size) {
-        if (words.contains(name.substr(at, size))) ends.insert(at + size);
-      }
-    }
-    return ends.contains(name.size());
-  }
-
- private:
-  struct Text {
-    std::string_view text;
-    const SourceText* source;
-  };
-
-  const std::set<std::string_view>& starting_with(std::string_view start) {
-    const auto [known, is_new] = words_.try_emplace(start);
-    if (!is_new) return known->second;
-    for (const auto& [text, source] : texts_) {
-      for (std::size_t at = 0; (at = text.find(start, at)) != std::string_view::npos; ++at) {
-        if (at > 0 && is_identifier_char(text[at - 1])) continue;
-        if (source != nullptr && source->outline().inert_at(at) != nullptr) continue;
-        known->second.insert(first_word(text.substr(at)));
-      }
-    }
-    return known->second;
-  }
-
-  std::vector<Text> texts_;
-  std::map<std::string_view, std::set<std::string_view>> words_;
-};
-
-/// Looks at the options, the recipe's texts and the headers read so far, in every branch. A piece
-/// is a word of two characters or more, outside comments and strings.
-Pasted find_pasted(const Recipe& recipe, const OwnTexts& texts, const Headers& headers) {
-  Pieces pieces;
-  if (recipe.options) pieces.add(*recipe.options);
-  pieces.add(recipe.driver_options);
-  for (const SourceText& text : texts.all) pieces.add(text);
-  for (const Header* header : headers.found()) pieces.add(header->text);
-  if (!pieces.has_paste()) return {};
-
-  Pasted pasted{.pops_macros = pieces.spell("pop_macro")};
-  for (const auto& [name, kind] : kReservedWords) {
-    if (!pieces.spell(name)) continue;
-    pasted.findings.add(Mark{kind == Mark::Kind::kProbe ? Mark::Kind::kOpaque : kind, 0, name});
-  }
-  return pasted;
-}
-
 /// Writes down which file each name of each text finds in each place, and each file's content.
 class Trace {
  public:
-  /// With no `reached`, it takes every name that a text holds.
-  Trace(const OwnTexts& texts, Headers& headers, const Reached* reached, bool keep_content)
-      : headers_(headers), reached_(reached), keep_content_(keep_content) {
-    if (reached_ != nullptr) trace_.text("reached");
+  /// With no `reached`, it takes every name that a text holds. With `tokens`, those stand for
+  /// the files, and the digest is the same whether or not a walk was needed.
+  Trace(const OwnTexts& texts, Headers& headers, const Reached* reached, bool keep_content,
+        const DigestsOfTexts* tokens = nullptr)
+      : headers_(headers), reached_(reached), keep_content_(keep_content), tokens_(tokens) {
+    if (reached_ != nullptr && tokens_ == nullptr) trace_.text("reached");
     for (const SourceText& text : texts.all) {
       add(text, std::nullopt, 0);
       // An embedded header may be included from nowhere.
@@ -147,7 +77,11 @@ class Trace {
     is_plain_ = is_plain_ && text.is_plain();
     const Names& names = names_of(text);
     // Where the content alone does not say which names a text has, their number and order do.
-    if (reached_ != nullptr) trace_.number(names.size());
+    if (tokens_ != nullptr) {
+      trace_.number(std::set<std::string_view>(names.begin(), names.end()).size());
+    } else if (reached_ != nullptr) {
+      trace_.number(names.size());
+    }
     if (names.empty()) return;
     check_limit(depth, kMaxIncludeDepth, "levels of includes");
     waiting_.push_back({&names, std::move(folder), depth});
@@ -182,7 +116,7 @@ class Trace {
     const bool is_first = file.number == 0;
     if (is_first) {
       file.number = files_.size();
-      trace_.digest(header->digest);
+      trace_.digest(tokens_ != nullptr ? tokens_->at(&header->text) : header->digest);
     }
     const base::Path folder = base::Path(path).remove_filename();
     const bool is_due = names_of(header->text).empty()
@@ -195,6 +129,7 @@ class Trace {
   Headers& headers_;
   const Reached* reached_;
   bool keep_content_;
+  const DigestsOfTexts* tokens_;
   bool is_plain_ = true;
   const Names no_names_;
   std::deque<Includer> waiting_;
@@ -214,33 +149,73 @@ void check_sizes(const Recipe& recipe) {
   check_limit(source_size, kMaxSourceSize, "bytes of source");
 }
 
-Includes scan(const Recipe& recipe, bool literally, bool keep_content) try {
-  check_sizes(recipe);
-  const Options options = parse_options(recipe.options.value_or(""));
-  Headers headers(options.include_folders, recipe.sees_system_headers);
-  const OwnTexts texts(recipe);
-  std::optional<Trace> trace(std::in_place, texts, headers, nullptr, keep_content);
-  std::optional<Reached> reached;
-  if (!literally && !trace->follow_while_plain()) {
-    // It may have come to a file that the walk does not, behind a #pragma once.
-    trace.reset();
-    headers.start_again();
-    reached = walk(recipe, texts, headers);
-  }
-  Pasted pasted = find_pasted(recipe, texts, headers);
-  if (pasted.pops_macros) reached.reset();
-  const std::size_t walked_files = headers.found().size();
-  if (!trace) trace.emplace(texts, headers, reached ? &*reached : nullptr, keep_content);
-  Includes includes = trace->finish();
-  if (headers.found().size() != walked_files) pasted = find_pasted(recipe, texts, headers);
-  Findings findings = reached ? reached->findings : trace->findings();
-  findings.add(pasted.findings);
-  if (!findings.unnamed_file.empty())
-    throw key::Bypass(key::Reason::kComputedInclude, findings.unnamed_file);
+class Scan {
+ public:
+  explicit Scan(const Recipe& recipe)
+      : recipe_(recipe),
+        options_(parse_options(recipe.options.value_or(""))),
+        headers_(options_.include_folders, recipe.sees_system_headers),
+        texts_(recipe) {}
 
-  includes.paths_matter = options.debug_info || (findings.uses_paths && trace->found_files());
-  includes.time_macro = findings.time_macro;
-  return includes;
+  Includes includes(bool literally, bool keep_content) {
+    std::optional<Trace> trace(std::in_place, texts_, headers_, nullptr, keep_content);
+    is_plain_ = !literally && trace->follow_while_plain();
+    if (!literally && !is_plain_) {
+      // It may have come to a file that the walk does not, behind a #pragma once.
+      trace.reset();
+      headers_.start_again();
+      reached_ = walk(recipe_, texts_, headers_);
+    }
+    Pieces pieces(recipe_, texts_, headers_);
+    if (pieces.spell("pop_macro")) reached_.reset();
+    const std::size_t walked_files = headers_.found().size();
+    if (!trace) trace.emplace(texts_, headers_, reached_ ? &*reached_ : nullptr, keep_content);
+    Includes includes = trace->finish();
+    if (headers_.found().size() != walked_files) pieces = Pieces(recipe_, texts_, headers_);
+    Findings findings = reached_ ? reached_->findings : trace->findings();
+    findings.add(pieces.findings());
+    if (!findings.unnamed_file.empty())
+      throw key::Bypass(key::Reason::kComputedInclude, findings.unnamed_file);
+
+    includes.paths_matter = options_.debug_info || (findings.uses_paths && trace->found_files());
+    includes.time_macro = findings.time_macro;
+    return includes;
+  }
+
+  /// After `includes`. Nothing if that has counted names in comments.
+  std::optional<TokenDigests> tokens() {
+    const auto all =
+        is_plain_ || reached_ ? digest_tokens(recipe_, texts_, headers_) : std::nullopt;
+    if (!all) return std::nullopt;
+    base::Writer embedded;
+    for (std::size_t i = 0; i < recipe_.headers.size(); ++i)
+      embedded.text(recipe_.headers[i].name).digest(all->at(&texts_.all[1 + i]));
+    Trace trace(texts_, headers_, reached_ ? &*reached_ : nullptr, false, &*all);
+    return TokenDigests{all->at(&texts_.all.front()), base::digest_of(embedded.bytes()),
+                        trace.finish().digest};
+  }
+
+  /// Of all the texts that it has read.
+  [[nodiscard]] std::size_t size() const {
+    std::size_t size = 0;
+    for (const SourceText& text : texts_.all) size += text.size();
+    for (const Header* header : headers_.found()) size += header->content.size();
+    return size;
+  }
+
+ private:
+  const Recipe& recipe_;
+  Options options_;
+  Headers headers_;
+  OwnTexts texts_;
+  std::optional<Reached> reached_;
+  bool is_plain_ = false;
+};
+
+auto with_scan(const Recipe& recipe, const auto& use) try {
+  check_sizes(recipe);
+  Scan scan(recipe);
+  return use(scan);
 } catch (const os::Error& error) {
   throw key::Bypass(key::Reason::kUnreadableInclude, error.what());
 }
@@ -248,7 +223,18 @@ Includes scan(const Recipe& recipe, bool literally, bool keep_content) try {
 }  // namespace
 
 Includes scan_includes(const Recipe& recipe, bool keep_content) {
-  return scan(recipe, false, keep_content);
+  return with_scan(recipe, [&](Scan& scan) { return scan.includes(false, keep_content); });
+}
+
+void scan_recipe(Recipe& recipe, bool keep_content, const store::Disk* disk) {
+  constexpr std::size_t kWorthANote = std::size_t{32} << 10;
+  with_scan(recipe, [&](Scan& scan) {
+    recipe.includes = scan.includes(false, keep_content);
+    if (recipe.is_il || recipe.kind == Kind::kLink) return;
+    const auto find = [&] { return scan.tokens(); };
+    recipe.tokens =
+        disk != nullptr && scan.size() >= kWorthANote ? remembered(*disk, recipe, find) : find();
+  });
 }
 
 bool same_includes(const Includes& one, const Includes& other) {
@@ -260,7 +246,8 @@ bool same_includes(const Includes& one, const Includes& other) {
 bool options_look_for_files(const std::string& options) {
   Recipe options_alone;
   options_alone.options = options;
-  const Includes includes = scan(options_alone, true, false);
+  const Includes includes =
+      with_scan(options_alone, [](Scan& scan) { return scan.includes(true, false); });
   if (!includes.time_macro.empty()) throw key::Bypass(key::Reason::kTimeMacro, includes.time_macro);
   return !includes.lookups.empty();
 }

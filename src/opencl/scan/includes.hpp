@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/key/path_watch.hpp"
+#include "core/store/disk.hpp"
 #include "opencl/scan/recipe.hpp"
 
 namespace clkiln::scan {
@@ -8,6 +9,9 @@ namespace clkiln::scan {
 /// Follows the recipe's includes from the present working folder, through every branch that any
 /// driver could take and into every place where it could look. Throws Bypass.
 Includes scan_includes(const Recipe& recipe, bool keep_content);
+
+/// Sets the recipe's includes in that way, and its tokens. A disk makes that quicker next time.
+void scan_recipe(Recipe& recipe, bool keep_content, const store::Disk* disk = nullptr);
 
 /// Whether two scans give the same key.
 bool same_includes(const Includes& one, const Includes& other);

@@ -121,6 +121,26 @@ void add_include_fields(const Recipe& recipe, std::vector<Field>& fields) {
   }
 }
 
+/// Options in a driver's variables are not examined as the recipe's are.
+bool ignores_layout(const cl::Identity& device) {
+  return device.quirks != nullptr && device.quirks->ignores_layout && !adds_paths(device) &&
+         cl::options_in_variables(device).empty();
+}
+
+void add_token_fields(const Recipe& recipe, std::vector<Field>& fields) {
+  const auto add = [&](std::string_view name, const base::Digest& digest) {
+    if (std::ranges::count(fields, name, &Field::name) > 0)
+      fields.push_back(key::tokens_field(name, digest));
+  };
+  if (const auto options = tidy_options(recipe.keyed_options.value_or("")))
+    add("options", base::digest_of(*options));
+  if (!recipe.tokens) return;
+  add("source", recipe.tokens->source);
+  add("embedded header", recipe.tokens->embedded_headers);
+  add("includes", recipe.tokens->includes);
+}
+
+/// With its tokens if the device ignores the layout, whatever the builder has chosen.
 key::Key key_from(const cl::Identity& device, const Recipe& recipe, std::uint64_t version) {
   key::Key key{.fields = device_fields(device)};
   if (recipe.is_il && device.quirks != nullptr) {
@@ -129,11 +149,19 @@ key::Key key_from(const cl::Identity& device, const Recipe& recipe, std::uint64_
     }
   }
   add_recipe_fields(recipe, adds_paths(device), key.fields);
+  base::Writer inputs;
   for (std::size_t i = 0; i < recipe.inputs.size(); ++i) {
-    const base::Digest input = key_from(device, *recipe.inputs[i], version).digest;
-    key.fields.push_back({"input", std::to_string(i + 1), input, base::to_hex(input)});
+    const key::Key input = key_from(device, *recipe.inputs[i], version);
+    inputs.digest(input.digest);
+    const base::Digest written = key::digest_of(key::as_written(input.fields), version);
+    key.fields.push_back({"input", std::to_string(i + 1), written, base::to_hex(written)});
   }
   add_include_fields(recipe, key.fields);
+  if (ignores_layout(device)) {
+    add_token_fields(recipe, key.fields);
+    if (!recipe.inputs.empty())
+      key.fields.push_back(key::tokens_field("input", base::digest_of(inputs.bytes())));
+  }
   key.digest = key::digest_of(key.fields, version);
   return key;
 }
@@ -247,9 +275,20 @@ void check_inputs(const Recipe& recipe, std::size_t depth, std::size_t& count) {
 void add_driver(Recipe& recipe, const cl::Identity& device) {
   recipe.sees_system_headers = recipe.sees_system_headers || !device.quirks->ignores_system_headers;
   recipe.driver_options += cl::options_in_variables(device);
+  cl::DeviceMacros& macros = recipe.device_macros;
+  if (macros.empty()) macros = device.macros;
+  std::erase_if(macros, [&](const auto& macro) { return !device.macros.contains(macro.first); });
+  for (auto& [name, values] : macros) values.merge(std::set(device.macros.at(name)));
 }
 
-void resolve(Recipe& recipe, const settings::Settings& settings) {
+void set_driver(Recipe& recipe, const cl::Identity& device) {
+  recipe.sees_system_headers = false;
+  recipe.driver_options.clear();
+  recipe.device_macros.clear();
+  add_driver(recipe, device);
+}
+
+void resolve(Recipe& recipe, const settings::Settings& settings, const store::Disk* disk) {
   std::size_t inputs = 0;
   check_inputs(recipe, 0, inputs);
   recipe.name_space = settings.name_space;
@@ -259,7 +298,7 @@ void resolve(Recipe& recipe, const settings::Settings& settings) {
     throw key::Bypass(key::Reason::kDriverEnvironment,
                       "the floating-point mode changed while running");
   recipe.float_modes = {*at_start, os::FloatMode::current()};
-  recipe.includes = scan_includes(recipe, settings.record);
+  scan_recipe(recipe, settings.record, disk);
   if (!recipe.includes.time_macro.empty() && !settings.ignore_time_macros) {
     throw key::Bypass(key::Reason::kTimeMacro, recipe.includes.time_macro);
   }
@@ -278,7 +317,9 @@ void choose_what_is_keyed(Recipe& recipe) {
 key::Key key_of(const Recipe& recipe, const cl::Identity& device) {
   check_device(device);
   check_recipe(recipe, device);
-  return key_from(device, recipe, key::kKeyVersion);
+  key::Key key = key_from(device, recipe, key::kKeyVersion);
+  if (!recipe.is_keyed_as_written) return key;
+  return key::candidate_key(key::as_written(std::move(key.fields)), 0);
 }
 
 base::Digest fingerprint_of(const cl::Identity& device) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/key/key.hpp"
+#include "core/store/disk.hpp"
 #include "opencl/cl/identity.hpp"
 #include "opencl/scan/recipe.hpp"
 #include "settings/settings.hpp"
@@ -9,10 +10,12 @@ namespace clkiln::scan {
 
 /// Has the scan allow for this device's driver too.
 void add_driver(Recipe& recipe, const cl::Identity& device);
+/// For that driver alone.
+void set_driver(Recipe& recipe, const cl::Identity& device);
 
 /// Scans the includes and applies the settings. Keeps the headers' content if `record` is on.
 /// Throws Bypass.
-void resolve(Recipe& recipe, const settings::Settings& settings);
+void resolve(Recipe& recipe, const settings::Settings& settings, const store::Disk* disk = nullptr);
 
 /// The last step of that: sets what follows from the recipe's options, source and includes.
 void choose_what_is_keyed(Recipe& recipe);

@@ -13,24 +13,14 @@ bool is_digit(char c) {
   return c >= '0' && c <= '9';
 }
 
-/// The preprocessor's numbers take in letters, dots and an exponent's sign, as in "3des.e-x".
-SizedKind number_token(std::string_view text) {
-  std::size_t size = 1;
-  for (; size < text.size(); ++size) {
-    const bool is_sign = text[size] == '+' || text[size] == '-';
-    const char before = text[size - 1];
-    if (is_sign && (before == 'p' || before == 'P')) return {Token::Kind::kDoubtful, size};
-    const bool is_exponent = is_sign && (before == 'e' || before == 'E');
-    if (!is_exponent && !is_identifier_char(text[size]) && text[size] != '.') break;
-  }
-  return {Token::Kind::kNumber, size};
-}
-
 SizedKind first_token(std::string_view text) {
   using enum Token::Kind;
   const std::string_view two = text.substr(0, 2);
-  if (is_digit(text[0]) || (two.size() == 2 && two[0] == '.' && is_digit(two[1]))) {
-    return number_token(text);
+  if (const std::size_t size = number_size(text); size > 0) {
+    // Not every dialect has hexadecimal exponents.
+    const std::string number = base::lower(text.substr(0, size));
+    return {base::contains(number, "p+") || base::contains(number, "p-") ? kDoubtful : kNumber,
+            size};
   }
   if (const std::string_view word = first_word(text); !word.empty()) {
     return {word == "__VA_OPT__" ? kDoubtful : kName, word.size()};
@@ -69,6 +59,17 @@ std::size_t end_of_literal(std::string_view text, std::size_t from) {
   return kNowhere;
 }
 
+std::size_t number_size(std::string_view text) {
+  if (!is_digit(text[0]) && !(text[0] == '.' && text.size() > 1 && is_digit(text[1]))) return 0;
+  std::size_t size = 1;
+  for (; size < text.size(); ++size) {
+    const bool is_exponent = (text[size] == '+' || text[size] == '-') &&
+                             std::string_view("eEpP").find(text[size - 1]) != kNowhere;
+    if (!is_exponent && !is_identifier_char(text[size]) && text[size] != '.') break;
+  }
+  return size;
+}
+
 std::string replace_trigraphs(std::string_view text) {
   constexpr std::string_view kThird = "=/'()!<>-";
   constexpr std::string_view kMeaning = "#\\^[]|{}~";
@@ -95,6 +96,7 @@ std::optional<Spliced> splice_lines(std::string_view text) {
   for (std::size_t at = text.find('\\'); at != kNowhere; at = text.find('\\', at + 1)) {
     std::size_t end = text.find_first_not_of(" \t\f\v", at + 1);
     if (end == kNowhere || !is_line_end(text[end])) continue;
+    spliced.has_blanks = spliced.has_blanks || end > at + 1;
     if (end + 1 < text.size() && is_line_end(text[end + 1]) && text[end + 1] != text[end]) ++end;
     spliced.text.reserve(text.size());
     spliced.text += text.substr(copied, at - copied);

@@ -43,12 +43,17 @@ std::string_view past_blanks(std::string_view text);
 /// Just past the quote that closes the literal at `from`; `npos` if none does on that line.
 std::size_t end_of_literal(std::string_view text, std::size_t from);
 
+/// Of the number that `text` starts with; 0 if it starts with none. The preprocessor's numbers take
+/// in letters, dots and an exponent's sign, as in "3des.e-x".
+std::size_t number_size(std::string_view text);
+
 std::string replace_trigraphs(std::string_view text);
 
 struct Spliced {
   std::string text;
   /// For each join: its position in `text`, and how many bytes have been taken out up to there.
   std::vector<std::pair<std::size_t, std::size_t>> joins;
+  bool has_blanks = false;  ///< Between a backslash and its line's end.
 
   [[nodiscard]] std::size_t position_in_original(std::size_t position) const;
 };
@@ -65,8 +70,7 @@ struct Token {
     kLiteral,   ///< A string or a character.
     kOther,     ///< An operator, or any other character.
     kDoubtful,  ///< Compilers or dialects differ on what tokens are here.
-    kUnknown,   ///< A value that the driver decides. Only an expansion gives these two.
-    kNotZero,
+    kUnknown,   ///< A value that the driver decides. Only an expansion gives it.
   };
 
   Kind kind = Kind::kOther;

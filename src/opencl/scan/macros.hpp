@@ -91,9 +91,6 @@ class Macros {
   std::size_t gains_ = 0;
 };
 
-/// The specification has every driver define this, and not as zero.
-inline constexpr std::string_view kVersionMacro = "__OPENCL_VERSION__";
-
 /// Whether a driver may define this name, or replace a -D option's definition of it. In a condition
 /// the scan allows that a driver defines any name at all, as some do to announce themselves. Only
 /// where a name becomes part of a file's name does it rely on this.

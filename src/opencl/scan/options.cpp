@@ -310,6 +310,65 @@ std::vector<Word> include_operands(std::string_view options) {
   return operands_of("-I", options, split_options(options));
 }
 
+bool has_only_plain_options(std::string_view options) {
+  const std::vector<Word> words = split_options(options);
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const std::string word = base::lower(words[i].text);
+    const auto is_in_word = [&](std::string_view part) { return base::contains(word, part); };
+    const bool is_plain =
+        starts_with_any(words[i].text, {"-D", "-U", "-I", "-Wno-"}) ||
+        is_one_of(word, {"-w", "-werror"}) ||
+        (word.starts_with("-cl-") &&
+         std::ranges::none_of(std::array{"++", "debug", "line", "profil"}, is_in_word));
+    if (!is_plain) return false;
+    if (is_one_of(words[i].text, {"-D", "-U", "-I"})) ++i;
+  }
+  return true;
+}
+
+std::string language_in(std::string_view options) {
+  constexpr std::string_view kFlag = "-cl-std=CL";
+  const std::size_t at = options.find("-cl-std");
+  if (at == std::string_view::npos || at != options.rfind("-cl-std")) return "";
+  const std::optional<std::string> tidy = tidy_options(options);
+  for (const std::string_view word : base::split(tidy ? std::string_view(*tidy) : "", " ")) {
+    if (is_one_of(word, {"-cl-std=CL1.2", "-cl-std=CL2.0", "-cl-std=CL3.0"}))
+      return base::without(word.substr(kFlag.size()), ".") + "0";
+  }
+  return "";
+}
+
+std::optional<std::string> tidy_options(std::string_view options) {
+  const std::vector<Word> words = split_options(options);
+  const auto is_read_alike = [&](const Reading& reading) {
+    return std::ranges::equal(
+        split_words(options, reading), words,
+        [](const Word& a, const Word& b) { return a.begin == b.begin && a.end == b.end; });
+  };
+  if (words.empty() || may_swallow_an_option(words) || !has_only_plain_options(options) ||
+      !std::ranges::all_of(readings_of(options), is_read_alike))
+    return std::nullopt;
+
+  std::vector<std::string> definitions;
+  std::vector<std::string> others;
+  const auto as_written = [&](const Word& word) {
+    return options.substr(word.begin, word.end - word.begin);
+  };
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    std::string word(as_written(words[i]));
+    if (word == "-D" || word == "-I") word += as_written(words[++i]);
+    const bool is_definition = word.starts_with("-D") && !first_word(word.substr(2)).empty();
+    // The order of these matters, and not every driver takes them.
+    if (!is_definition && starts_with_any(base::without(word, "\""), {"-D", "-U"}))
+      return std::nullopt;
+    (is_definition ? definitions : others).push_back(std::move(word));
+  }
+  std::ranges::stable_sort(definitions, {},
+                           [](std::string_view word) { return first_word(word.substr(2)); });
+  definitions.erase(std::unique(definitions.begin(), definitions.end()), definitions.end());
+  return base::concat(base::join(definitions, " "), " ", base::join(others, " "));
+}
+
 std::string without_include_paths(std::string_view options) {
   // What one driver takes for a folder, another may take for a part of a definition.
   const std::span<const Reading> readings = readings_of(options);

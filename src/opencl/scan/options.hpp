@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -40,6 +41,16 @@ std::vector<Word> split_options(std::string_view options);
 
 /// The operands of the -I options.
 std::vector<Word> include_operands(std::string_view options);
+
+/// Whether all are known to ask for OpenCL C with no debug information and no further warning.
+bool has_only_plain_options(std::string_view options);
+
+/// "120" if every driver reads just one -cl-std, for CL1.2; else empty.
+std::string language_in(std::string_view options);
+
+/// The same for all options that differ only in spacing, or in the order or repetition of -D's with
+/// different names. Nothing if a driver might read them in another way.
+std::optional<std::string> tidy_options(std::string_view options);
 
 /// `options` with a fixed mark for each -I folder. The key covers what was found in each folder, so
 /// its name adds nothing.

@@ -10,8 +10,40 @@ namespace {
 
 enum class TextForm { kSource, kIl, kMarkedSource };
 
-void write_includes(base::Writer& writer, const Includes& includes) {
-  writer.digest(includes.digest).number(includes.paths_matter ? 1 : 0);
+enum ScanFlag : std::uint64_t {
+  kPathsMatter = 1,
+  kHasTokens = 2,
+  kIsKeyedAsWritten = 4,
+  kHasMacros = 8
+};
+
+void write_macros(base::Writer& writer, const cl::DeviceMacros& macros) {
+  writer.number(macros.size());
+  for (const auto& [name, values] : macros) {
+    writer.text(name).number(values.size());
+    for (const std::string& value : values) writer.text(value);
+  }
+}
+
+cl::DeviceMacros read_macros(base::Reader& reader) {
+  cl::DeviceMacros macros;
+  for (std::size_t names = reader.count(); names > 0; --names) {
+    std::set<std::string>& values = macros[std::string(reader.text())];
+    for (std::size_t left = reader.count(); left > 0; --left) values.emplace(reader.text());
+  }
+  return macros;
+}
+
+void write_scanned(base::Writer& writer, const Recipe& recipe) {
+  const Includes& includes = recipe.includes;
+  const auto flag = [](bool is_set, ScanFlag value) { return is_set ? value : std::uint64_t{0}; };
+  writer.digest(includes.digest)
+      .number(flag(includes.paths_matter, kPathsMatter) |
+              flag(recipe.tokens.has_value(), kHasTokens) |
+              flag(recipe.is_keyed_as_written, kIsKeyedAsWritten) |
+              flag(!recipe.device_macros.empty(), kHasMacros));
+  if (recipe.tokens) write_token_digests(writer, *recipe.tokens);
+  if (!recipe.device_macros.empty()) write_macros(writer, recipe.device_macros);
   writer.number(includes.lookups.size());
   for (const Lookup& lookup : includes.lookups) {
     writer.text(lookup.path).number(lookup.digest ? 1 : 0);
@@ -19,10 +51,14 @@ void write_includes(base::Writer& writer, const Includes& includes) {
   }
 }
 
-Includes read_includes(base::Reader& reader) {
-  Includes includes;
+void read_scanned(base::Reader& reader, Recipe& recipe) {
+  Includes& includes = recipe.includes;
   includes.digest = reader.digest();
-  includes.paths_matter = reader.number() != 0;
+  const std::uint64_t flags = reader.number();
+  includes.paths_matter = (flags & kPathsMatter) != 0;
+  recipe.is_keyed_as_written = (flags & kIsKeyedAsWritten) != 0;
+  if ((flags & kHasTokens) != 0) recipe.tokens = read_token_digests(reader);
+  if ((flags & kHasMacros) != 0) recipe.device_macros = read_macros(reader);
   for (std::size_t left = reader.count(); left > 0; --left) {
     Lookup& lookup = includes.lookups.emplace_back();
     lookup.path = reader.text();
@@ -30,7 +66,6 @@ Includes read_includes(base::Reader& reader) {
     lookup.digest = reader.digest();
     lookup.content = reader.text();
   }
-  return includes;
 }
 
 Recipe read_recipe_at(base::Reader& reader, std::uint64_t version, std::size_t depth) {
@@ -58,7 +93,7 @@ Recipe read_recipe_at(base::Reader& reader, std::uint64_t version, std::size_t d
   recipe.name_space = reader.text();
   recipe.keyed_options = reader.optional_text();
   recipe.working_folder = reader.text();
-  recipe.includes = read_includes(reader);
+  read_scanned(reader, recipe);
   if (version >= 3) recipe.float_modes = read_float_modes(reader);
   return recipe;
 }
@@ -85,12 +120,20 @@ void write_recipe(base::Writer& writer, const Recipe& recipe) {
   writer.text(recipe.name_space)
       .optional_text(recipe.keyed_options)
       .text(recipe.working_folder.string());
-  write_includes(writer, recipe.includes);
+  write_scanned(writer, recipe);
   write_float_modes(writer, recipe.float_modes);
 }
 
 Recipe read_recipe(base::Reader& reader, std::uint64_t version) {
   return read_recipe_at(reader, version, 0);
+}
+
+void write_token_digests(base::Writer& writer, const TokenDigests& tokens) {
+  writer.digest(tokens.source).digest(tokens.embedded_headers).digest(tokens.includes);
+}
+
+TokenDigests read_token_digests(base::Reader& reader) {
+  return {reader.digest(), reader.digest(), reader.digest()};
 }
 
 void write_float_modes(base::Writer& writer, const FloatModes& modes) {

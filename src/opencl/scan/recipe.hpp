@@ -12,6 +12,7 @@
 #include "base/path.hpp"
 #include "base/shared_text.hpp"
 #include "core/key/key.hpp"
+#include "opencl/cl/device_macros.hpp"
 #include "os/float_mode.hpp"
 
 namespace clkiln::scan {
@@ -42,6 +43,14 @@ struct Includes {
   std::string time_macro;  ///< The first that the code may use. It is not encoded.
 };
 
+/// Like the digests of the texts, but the same for all that differ only in comments, spacing and
+/// line ends.
+struct TokenDigests {
+  base::Digest source{};
+  base::Digest embedded_headers{};
+  base::Digest includes{};
+};
+
 /// A compiler folds constants in the mode of its thread. That is the caller's, or one that the
 /// driver has made, which has inherited the mode in which the driver was started.
 struct FloatModes {
@@ -61,9 +70,10 @@ struct Recipe {
   std::vector<EmbeddedHeader> headers;
   std::vector<std::shared_ptr<const Recipe>> inputs;  ///< Of a link; each is resolved.
 
-  // `add_driver` sets these two. They are not encoded; what the scan finds with them is.
+  // `add_driver` sets these three. The first two are not encoded; what the scan finds with them is.
   bool sees_system_headers = false;
-  std::string driver_options;  ///< From the drivers' variables.
+  std::string driver_options;      ///< From the drivers' variables.
+  cl::DeviceMacros device_macros;  ///< What holds on all the devices. Empty with none.
 
   // `resolve` fills in the rest. From then on the key needs no file and no setting.
   std::string name_space;
@@ -72,6 +82,10 @@ struct Recipe {
   base::Path working_folder;
   FloatModes float_modes;
   Includes includes;
+  std::optional<TokenDigests> tokens;  ///< Nothing where the layout could show.
+
+  /// The builder sets this if the entry for the tokens serves only another layout of them.
+  bool is_keyed_as_written = false;
 };
 
 using RecipePtr = std::shared_ptr<const Recipe>;
@@ -85,6 +99,9 @@ inline constexpr std::uint64_t kRecipeVersion = 3;
 /// throws base::FormatError.
 void write_recipe(base::Writer& writer, const Recipe& recipe);
 Recipe read_recipe(base::Reader& reader, std::uint64_t version = kRecipeVersion);
+
+void write_token_digests(base::Writer& writer, const TokenDigests& tokens);
+TokenDigests read_token_digests(base::Reader& reader);
 
 void write_float_modes(base::Writer& writer, const FloatModes& modes);
 FloatModes read_float_modes(base::Reader& reader);

@@ -19,6 +19,21 @@ Meanings defined_as(std::string_view definition) {
   return {.definitions = {definition}, .may_be_undefined = false, .may_be_drivers = false};
 }
 
+/// The devices' macros under the recipe's options.
+cl::DeviceMacros predefined_macros(const Recipe& recipe) {
+  const std::string options = recipe.options.value_or("");
+  if (recipe.device_macros.empty() || !recipe.driver_options.empty() ||
+      !has_only_plain_options(options)) {
+    return cl::macros_of_any_device();
+  }
+  cl::DeviceMacros macros = recipe.device_macros;
+  const auto language = macros.find(std::string(cl::kLanguageMacro));
+  if (const std::string version = language_in(options);
+      !version.empty() && language != macros.end())
+    language->second = {version};
+  return macros;
+}
+
 // NOLINTBEGIN(misc-no-recursion): as deep as includes nest, and kMaxIncludeDepth at most.
 class Walker {
  public:
@@ -26,7 +41,8 @@ class Walker {
       : recipe_(recipe),
         texts_(texts),
         headers_(headers),
-        options_(macros_in_options(recipe.options.value_or(""), recipe.driver_options)) {
+        options_(macros_in_options(recipe.options.value_or(""), recipe.driver_options)),
+        predefined_(predefined_macros(recipe)) {
     for (std::size_t i = 0; i < recipe.headers.size(); ++i) {
       embedded_.emplace(os::comparable_file_name(recipe.headers[i].name.c_str()), i);
     }
@@ -74,13 +90,14 @@ class Walker {
   };
 
   void define_from_options() {
-    macros_.set(kVersionMacro, {.may_be_undefined = false});
+    for (const auto& [name, values] : predefined_)
+      macros_.set(name, {{values.begin(), values.end()}, false, false});
     for (const auto& [name, option] : options_) {
       Meanings meanings{{option.definitions.begin(), option.definitions.end()}};
       budget_.earn(name.size() + 8 * (1 + option.definitions.size()));
-      if (!option.may_be_absent && (name == kVersionMacro || !may_be_driver_macro(name))) {
-        meanings.may_be_undefined = false;
-        meanings.may_be_drivers = name == kVersionMacro;
+      if (!option.may_be_absent) {
+        meanings.may_be_drivers = may_be_driver_macro(name);
+        meanings.may_be_undefined = meanings.may_be_drivers && !predefined_.contains(name);
       }
       macros_.set(name, std::move(meanings));
     }
@@ -268,6 +285,7 @@ class Walker {
   const OwnTexts& texts_;
   Headers& headers_;
   std::map<std::string, OptionMacro> options_;
+  cl::DeviceMacros predefined_;
   std::multimap<std::string, std::size_t> embedded_;  // By file name.
   Budget budget_;
   Macros macros_{budget_};

@@ -20,9 +20,7 @@ scan::Recipe with_present_headers(const scan::Recipe& recorded, const cl::Identi
   });
   if (!are_in_place) return recorded;
   scan::Recipe recipe = recorded;
-  recipe.sees_system_headers = false;
-  recipe.driver_options.clear();
-  scan::add_driver(recipe, device);
+  scan::set_driver(recipe, device);
   scan::resolve(recipe, settings);
   recipe.float_modes = recorded.float_modes;
   return recipe;
@@ -71,9 +69,9 @@ class SandboxedBuild {
     build.has_untrusted_input = std::ranges::any_of(
         inputs, [](const store::EntryPtr& input) { return is_untrusted(*input); });
     std::optional<Sandbox> sandbox;
-    build.policy.compile = [&](const scan::Recipe&, const std::string& salt) {
+    build.policy.compile = [&](const scan::Recipe& keyed, const std::string& salt) {
       if (request_.origin == opencl::Origin::kGuess)
-        begin_guess(drivers_.store(), scan::key_of(recipe, *device_.identity).digest);
+        begin_guess(drivers_.store(), scan::key_of(keyed, *device_.identity).digest);
       return cl::Built{CL_SUCCESS, compile(recipe, inputs, sandbox, salt)};
     };
     build.policy.export_slowly = [&](cl_program program, const opencl::Entry& entry) {

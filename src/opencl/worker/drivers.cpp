@@ -53,7 +53,7 @@ std::optional<Drivers::Device> Drivers::find(const base::Digest& fingerprint) {
   return find([&](const cl::Identity& each) { return scan::fingerprint_of(each) == fingerprint; });
 }
 
-opencl::Target Drivers::run(const opencl::BuildRequest& request) {
+opencl::Target Drivers::run(opencl::BuildRequest& request) {
   opencl::Target target =
       builder_.run(request, make_targets(builder_.identities(), request)).targets.front();
   if (!target.error.empty()) throw base::Error(target.error);

@@ -61,7 +61,7 @@ class Drivers {
 
   /// The one path, for a request with one device. Throws if it should have stored an entry, and has
   /// not.
-  opencl::Target run(const opencl::BuildRequest& request);
+  opencl::Target run(opencl::BuildRequest& request);
 
  private:
   opencl::Builder builder_;

@@ -90,7 +90,7 @@ scan::Recipe as_scanned_today(scan::Recipe recipe, const opencl::Symlinks& symli
   for (scan::RecipePtr& input : recipe.inputs)
     input = std::make_shared<scan::Recipe>(
         as_scanned_today(*input, symlinks, device, scratch, settings));
-  if (recipe.includes.lookups.empty()) return recipe;
+  recipe.tokens.reset();
 
   std::set<std::pair<std::string, std::optional<base::Digest>>> recorded;
   for (const scan::Lookup& lookup : recipe.includes.lookups)
@@ -98,16 +98,21 @@ scan::Recipe as_scanned_today(scan::Recipe recipe, const opencl::Symlinks& symli
   const base::Path working_folder = os::working_folder();
   // A Sandbox meets a failure again, and reports it.
   store::log_failure(settings, "scanning a recording: ", [&] {
-    const HeaderCopy copy(scratch, recipe, symlinks);
-    scan::Recipe moved = copy.redirect(recipe);
-    scan::add_driver(moved, device);
-    os::set_working_folder(moved.working_folder);
-    scan::Includes found = scan::scan_includes(moved, true);
-    for (scan::Lookup& lookup : found.lookups) lookup.path = copy.restore_paths(lookup.path);
+    std::optional<HeaderCopy> copy;
+    scan::Recipe moved =
+        recorded.empty() ? recipe : copy.emplace(scratch, recipe, symlinks).redirect(recipe);
+    scan::set_driver(moved, device);
+    if (copy) os::set_working_folder(moved.working_folder);
+    scan::scan_recipe(moved, true);
+    scan::Includes& found = moved.includes;
+    if (!copy && !found.lookups.empty()) return;
+    for (scan::Lookup& lookup : found.lookups) lookup.path = copy->restore_paths(lookup.path);
     if (std::ranges::all_of(found.lookups, [&](const scan::Lookup& lookup) {
           return recorded.contains({lookup.path, lookup.digest});
         })) {
       recipe.includes = std::move(found);
+      recipe.tokens = moved.tokens;
+      recipe.device_macros = moved.device_macros;
       scan::choose_what_is_keyed(recipe);
     }
   });

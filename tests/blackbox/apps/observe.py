@@ -11,7 +11,7 @@ _VARIES_IN_LOGS = r"\S*(tempfile_|comgr-)[\w-]+|(?m:^)\d+(?=:)"
 
 def _plain(outcome):
     code, data = outcome
-    return code or data.decode("latin-1")
+    return code or re.sub(r"(tempfile_|comgr-)[\w-]+", "FILE", data.decode("latin-1"))
 
 
 def _log(outcome):

@@ -38,6 +38,21 @@ std::vector<Difference> take_pairs(Fields& before, Fields& after, auto identity)
   return pairs;
 }
 
+/// Takes out the fields for tokens. Where those are the same, so go the fields that they stand for.
+void drop_layout(Fields& before, Fields& after) {
+  std::set<base::Digest> earlier;
+  for (const key::Field* field : before) earlier.insert(field->digest);
+  std::set<std::string> same;
+  for (const key::Field* field : after) {
+    if (key::is_tokens_field(*field) && earlier.contains(field->digest)) same.insert(field->name);
+  }
+  for (Fields* fields : {&before, &after}) {
+    std::erase_if(*fields, [&](const key::Field* field) {
+      return key::is_tokens_field(*field) || same.contains(key::tokens_field(field->name, {}).name);
+    });
+  }
+}
+
 /// Several paths may lead to one header, such as "a.h" and "./a.h". The first is kept.
 void drop_repeats(std::vector<Difference>& found) {
   std::set<std::tuple<std::string, base::Digest, base::Digest>> seen;
@@ -122,6 +137,7 @@ std::vector<Difference> differences_between(const std::vector<key::Field>& befor
   using key::Field;
   Fields gone = pointers_to(before);
   Fields added = pointers_to(after);
+  drop_layout(gone, added);
   take_pairs(gone, added, [](const Field& f) { return std::tuple(f.name, f.label, f.digest); });
   std::vector<Difference> found =
       take_pairs(gone, added, [](const Field& f) { return std::tuple(f.name, f.label); });
