@@ -62,8 +62,8 @@ std::string texts(const std::vector<std::string>& values) {
 // No locale of the application's has a say in integers.
 std::string seconds(Duration value) {
   constexpr std::int64_t kSecond = 1'000'000'000;
-  const std::int64_t count = std::max(value, Duration()).count();
-  return concat(std::to_string(count / kSecond), ".",
+  const std::int64_t count = std::chrono::abs(value).count();
+  return concat(value.count() < 0 ? "-" : "", std::to_string(count / kSecond), ".",
                 std::to_string(kSecond + count % kSecond).substr(1));
 }
 

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "cli/command.hpp"
+#include "os/file.hpp"
 #include "os/host.hpp"
 #include "os/text.hpp"
 
@@ -10,6 +12,13 @@ namespace clkiln::cli {
 
 void print(std::string_view data) {
   if (!data.empty()) os::write_to_stdout(data);
+}
+
+base::Path output_file(const Invocation& invocation, std::string_view option) {
+  const std::string name = invocation.value(option);
+  if (name.empty() || name == "-")
+    throw UsageError(base::concat(option, " needs the name of a file"));
+  return os::real_path(name);
 }
 
 void say(std::string_view message) {

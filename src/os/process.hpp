@@ -91,7 +91,7 @@ std::vector<int> ancestors(std::size_t most);
 /// No later than it really was.
 base::Time start_of_this_process();
 /// This process's, without the program's name. Empty if the system does not say.
-std::vector<std::string> arguments();
+std::vector<std::string> arguments(int pid);
 std::string host_name();
 
 std::string program_name();

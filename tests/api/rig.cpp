@@ -84,7 +84,7 @@ cl_uint Context::references() const {
 }
 
 std::string Gate::source() const {
-  return "// FAKECL_ON_COMPILE=gate:" + path_.string() + "\n" + kKernel;
+  return "#pragma FAKECL_ON_COMPILE=gate:" + path_.string() + "\n" + kKernel;
 }
 
 void Gate::wait_for_compile() const {

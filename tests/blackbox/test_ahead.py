@@ -425,7 +425,7 @@ def test_recorded_programs_are_compiled_before_they_are_asked_for(box):
 def test_the_application_joins_a_compile_that_is_under_way(box, pose):
     box.env.update(pose)
     compiling = box.gate()
-    box.write("p3.cl", kernel(3, f"// FAKECL_ON_COMPILE=gate:{compiling}"))
+    box.write("p3.cl", kernel(3, f"#pragma FAKECL_ON_COMPILE=gate:{compiling}"))
     compiling.open()
     record(box)
     compiling.path.unlink()
@@ -481,7 +481,7 @@ def stuck(box):
     """A gate at which every guess stops."""
     gate = box.gate()
     for n in REST:
-        box.write(f"p{n}.cl", kernel(n, f"// FAKECL_ON_COMPILE=gate:{gate}"))
+        box.write(f"p{n}.cl", kernel(n, f"#pragma FAKECL_ON_COMPILE=gate:{gate}"))
     gate.open()
     record(box)
     gate.path.unlink()
@@ -587,7 +587,7 @@ def test_no_helper_starts_where_nothing_is_to_be_compiled_ahead(box, why):
 
 def test_guessing_ends_when_the_drivers_own_cache_serves_the_application(box, stuck):
     slow = box.gate()
-    box.write("p0.cl", kernel(0, f"// FAKECL_ON_COMPILE=gate:{slow}"))
+    box.write("p0.cl", kernel(0, f"#pragma FAKECL_ON_COMPILE=gate:{slow}"))
     stuck.open()
     first = box.start(PROBE, *builds(box, ALL), env={"CLKILN_RECORD": "true"})
     slow.wait()

@@ -81,7 +81,7 @@ def test_threads_of_many_processes_compile_each_program_once(box):
 
 def test_different_keys_never_wait_for_each_other(box):
     gate = box.gate()
-    box.write("slow.cl", kernel(before=f"// FAKECL_ON_COMPILE=gate:{gate}"))
+    box.write("slow.cl", kernel(before=f"#pragma FAKECL_ON_COMPILE=gate:{gate}"))
     others = ["programs=300", "build=kernel.cl"]
     steps = ["print=0", "background=slow.cl", f"await={gate.reached}", *others]
     assert application(box, *steps).compiles == 1 + 300

@@ -269,7 +269,7 @@ def test_every_row_names_its_program_and_has_its_time_and_device(box):
 
 def test_builds_that_share_a_row_show_the_time_of_all(box):
     box.write("quick.cl", kernel("sizeof __TIME__"))
-    box.write("slow.cl", kernel("sizeof __TIME__", "// FAKECL_ON_COMPILE=1000"))
+    box.write("slow.cl", kernel("sizeof __TIME__", "#pragma FAKECL_ON_COMPILE=1000"))
     box.probe("build=quick.cl", "build=slow.cl")
     assert re.search(r"bypass +[\d.]+ s +answer \(2 times\)", box.clkiln("explain").stdout)
 

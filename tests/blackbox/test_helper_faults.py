@@ -32,7 +32,7 @@ def exporters(runs):
 @pytest.mark.parametrize("stage", ["EXPORT", "LOAD"])
 @pytest.mark.parametrize("fate", ["crash", "hang"])
 def test_helper_that_crashes_or_hangs_is_ended_and_costs_only_that_entry(box, stage, fate):
-    box.write("bad.cl", kernel(before=f"// FAKECL_ON_{stage}={fate}"))
+    box.write("bad.cl", kernel(before=f"#pragma FAKECL_ON_{stage}={fate}"))
     box.probe()
     box.wait_for_helpers()
     run = box.probe("build=bad.cl", env={"CLKILN_HELPER_TIMEOUT": "1s"} if fate == "hang" else {})
@@ -45,7 +45,7 @@ def test_helper_that_crashes_or_hangs_is_ended_and_costs_only_that_entry(box, st
 
 @pytest.mark.quick
 def test_captures_queued_beside_one_that_crashes_are_done(box):
-    box.write("bad.cl", kernel(before="// FAKECL_ON_EXPORT=crash"))
+    box.write("bad.cl", kernel(before="#pragma FAKECL_ON_EXPORT=crash"))
     box.probe("programs=3", "build=bad.cl", "build=kernel.cl")
     assert box.probe("programs=3", "build=kernel.cl").compiles == 0
 

@@ -280,3 +280,25 @@ def test_librarys_second_context_loads_a_binary_and_its_launch_code_is_kept(box)
     stored = supplement.read_bytes()
     box.empty_driver_cache()
     assert (run().compiles, box.stats()["pending"], supplement.read_bytes()) == (0, 0, stored)
+
+
+@both_versions
+def test_hit_does_without_launch_code_where_there_is_no_room_for_it(box):
+    expected = box.probe(*launches(1, 2, 4, 8, 16)).results[0]
+    box.empty_driver_cache()
+    alone = box.probe(*launches(1), cached=False)
+    needed = sum(-(-path.stat().st_size // 4096) for path in box.driver_cache.rglob("*"))
+    # The smallest volume on which the application is sure to work with no cache.
+    mount = f'mount -t tmpfs -o size={needed * 8}k tmpfs "$POCL_CACHE_DIR"'
+    script = f'{mount} && "$@" && find "$POCL_CACHE_DIR" -name "*.so" >&2'
+    hit = box.run("unshare", "-rm", "sh", "-c", script, "sh", PROBE, *launches(1))
+    assert (hit.results, alone.results, hit.compiles) == ([expected], [expected], 0)
+    assert len(hit.stderr.splitlines()) == 1
+
+
+def test_hit_replaces_launch_code_that_a_crash_has_left_unwritten(box):
+    results = box.probe(*launches(8)).results
+    assert shapes(box) == [8]
+    [library] = box.driver_cache.rglob("*.so")
+    library.write_bytes(bytes(library.stat().st_size))
+    assert box.probe(*launches(8)).results == results

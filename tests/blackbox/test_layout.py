@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import POSE_AS_POCL, kernel, layouts
+from harness.fleet import Fleet, patient
 
 SHARING = ["pocl", "pocl7", "intel", "intel-gpu", "amd", "rusticl", "nvidia"]
 SEEDS = os.environ.get("CLKILN_TEST_SEEDS", "1").split()
@@ -28,7 +29,9 @@ def check_against_compiles(box, cases):
     """Gives how many compiles each case took. Those that hit must look like a compile."""
     compiles, seen = build(box, cases, env={"CLKILN_MODE": "read-only"})
     hits = [i for i, count in enumerate(compiles) if count < 1 + bool(cases[i].get("link"))]
-    for i, compiled in zip(hits, build(box, [cases[i] for i in hits], cached=False)[1], strict=True):
+    for i, compiled in zip(
+        hits, build(box, [cases[i] for i in hits], cached=False)[1], strict=True
+    ):
         assert seen[i] == compiled, cases[i]
     return compiles
 
@@ -54,7 +57,7 @@ def test_comments_spacing_and_order_of_definitions_compile_nothing(box):
         case = {
             "source": layouts.lay_out(source, rng) + "// TheFirstAuthor" * (seed == 0),
             "files": {"h.h": layouts.lay_out(header, rng)},
-            "options": layouts.lay_out_options(["A=2", "B", "D=4"], ["-I ."], rng),
+            "options": layouts.lay_out_options(["A=2", "BB", "D=4"], ["-I ./"], rng),
         }
         return [{**case, "secret": "TheFirstAuthor"}, {**case, "link": True}][: 2 - (seed == 2)]
 
@@ -68,7 +71,9 @@ def test_each_layout_of_a_program_with_a_warning_is_compiled_once(box):
     cases = [{"source": "\n" * lines + source} for lines in range(3)]
     compiles, seen = build(box, cases)
     assert compiles == [1, 1, 1]
-    assert [f":{n + 1}:" in each["programs"][0]["0 log"] for n, each in enumerate(seen)] == [True] * 3
+    assert [f":{n + 1}:" in each["programs"][0]["0 log"] for n, each in enumerate(seen)] == [
+        True
+    ] * 3
     assert build(box, cases) == ([0, 0, 0], seen)
 
 
@@ -132,11 +137,9 @@ def test_driver_that_nobody_has_checked_shares_nothing(box):
 
 
 def test_stamped_program_hits_on_another_host_and_large_one_despite_a_damaged_note(box):
-    box.env.update(POSE_AS_POCL, CLKILN_REMOTE=box.root / "remote", CLKILN_TRUST_REMOTE="true")
-    (box.root / "remote").mkdir()
-    other = box.another_machine()
-    other.env.update({k: v for k, v in box.env.items() if k.startswith(("CLKILN", "FAKECL"))})
-    for stamp, (host, compiles) in enumerate([(box, 1), (other, 0)]):
+    fleet = Fleet(box, patient(f"file://{box.root}/remote"), POSE_AS_POCL)
+    other = fleet.reader()
+    for stamp, (host, compiles) in enumerate([(fleet.writer(), 1), (other, 0)]):
         host.write("kernel.cl", kernel(before=f"// Made at {stamp}\n" + "void f();\n" * 5000))
         assert host.probe().compiles == compiles
     [note] = other.cache.glob("v1/??/*.tokens")
@@ -176,7 +179,9 @@ def test_explain_names_the_cause_of_a_miss_and_not_a_changed_comment(box):
         ("9.0", "POCL_INCLUDE_DIR", 1),
     ],
 )
-def test_variable_splits_the_key_only_if_pocl_may_read_it_for_code(box, version, variable, compiles):
+def test_variable_splits_the_key_only_if_pocl_may_read_it_for_code(
+    box, version, variable, compiles
+):
     box.env.update(POSE_AS_POCL, FAKECL_VERSION=f"OpenCL 3.0 PoCL {version}")
     box.probe()
     assert box.probe(env={variable: "1"}).compiles == compiles
@@ -187,7 +192,11 @@ def test_variable_splits_the_key_only_if_pocl_may_read_it_for_code(box, version,
 def test_scan_takes_the_branches_that_the_driver_takes_on_the_devices_macros(box, options):
     """Each header that the driver reads must be in the key. The last is never read."""
     conditions = [f"__OPENCL_VERSION__ == {v}" for v in (120, 200, 210, 300, 310)]
-    conditions += ["__OPENCL_C_VERSION__ == 120", "__ENDIAN_LITTLE__ == 1", "__IMAGE_SUPPORT__ == 1"]
+    conditions += [
+        "__OPENCL_C_VERSION__ == 120",
+        "__ENDIAN_LITTLE__ == 1",
+        "__IMAGE_SUPPORT__ == 1",
+    ]
     conditions += [f"CL_VERSION_{v[0]}_{v[1]} == {v}" for v in ("100", "110", "120", "200", "300")]
     conditions += ["defined(__OPENCL_VERSION__) && __OPENCL_VERSION__ > 0"]
     source = "".join(
@@ -195,10 +204,10 @@ def test_scan_takes_the_branches_that_the_driver_takes_on_the_devices_macros(box
         for n, condition in enumerate(conditions)
     )
     names = [f"{answer}{n}.h" for n in range(len(conditions)) for answer in ("yes", "no")]
-    files = {name: f"#warning read {name}\n" for name in names}
+    files = {name: f"kernel void {name[:-2]}(global int* o) {{}}\n" for name in names}
     case = {"source": source + SOURCE, "files": files, "options": f"-I . {options}"}
     [seen] = build(box, [case])[1]
-    read = {name for name in names if f"read {name}" in seen["programs"][0]["0 log"]}
+    read = {f"{name}.h" for name in seen["programs"][0]["names"].strip("\0").split(";")} - {"k.h"}
     [entry] = box.clkiln("list", "--json").json()
     fields = box.clkiln("show", "--json", entry["key"]).json()["fields"]
     keyed = {os.path.basename(each["label"]) for each in fields if each["name"] == "header"}

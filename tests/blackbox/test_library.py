@@ -192,8 +192,8 @@ def test_exit_from_a_callback_waits_for_the_other_builds(box):
 
 
 def test_exit_from_inside_a_build_does_not_wait_for_the_others(box):
-    box.write("stuck.cl", kernel(before="// FAKECL_ON_COMPILE=hang"))
-    box.write("fatal.cl", kernel(before="// FAKECL_ON_COMPILE=exit"))
+    box.write("stuck.cl", kernel(before="#pragma FAKECL_ON_COMPILE=hang"))
+    box.write("fatal.cl", kernel(before="#pragma FAKECL_ON_COMPILE=exit"))
     run = box.run(JOB, "leave=stuck.cl", "build=fatal.cl", cached=False)
     assert (run.stdout, run.stderr) == ("", "")
 

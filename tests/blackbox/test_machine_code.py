@@ -159,7 +159,7 @@ def test_a_helper_that_meets_another_driver_version_stores_none(box):
 
 def test_an_entry_that_is_cleared_meanwhile_does_not_come_back(box):
     gate = box.gate()
-    box.write("kernel.cl", kernel(before=f"// FAKECL_ON_LOAD_MACHINE_CODE=gate:{gate}"))
+    box.write("kernel.cl", kernel(before=f"#pragma FAKECL_ON_LOAD_MACHINE_CODE=gate:{gate}"))
     cold = box.start(PROBE, *STEPS)
     gate.wait()
     box.clkiln("clear")

@@ -1,6 +1,5 @@
 """A hit on NVRTC gives what the compile gives, and only an entry that is right hits."""
 
-import json
 import os
 import re
 import shutil
@@ -288,7 +287,9 @@ def test_processes_that_start_together_compile_once(box, release):
 
 
 @all_three
-@pytest.mark.parametrize("seed", [int(each) for each in os.environ.get("CLKILN_TEST_SEEDS", "1 2").split()])
+@pytest.mark.parametrize(
+    "seed", [int(each) for each in os.environ.get("CLKILN_TEST_SEEDS", "1 2").split()]
+)
 def test_no_change_of_headers_names_or_paths_gives_a_stale_hit(box, release, seed):
     steps = 160
     command = [sys.executable, "-B", nvrtc.APPS / "rtc_random.py", nvrtc.library(release)]

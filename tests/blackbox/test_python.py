@@ -112,7 +112,8 @@ def test_a_container_s_script_uploads_its_order(box, python, ending):
     )
     assert python(ENABLE + LOAD + BUILD_FOUR + ending, *container()).compiles == 4
     assert len(list(box.cache.glob("v1/??/*.order"))) == 1
-    assert (len(list(box.root.glob("shared/??/*"))), box.stats()["pending"]) == (5, 0)
+    # Each entry has the note of its key beside it.
+    assert (len(list(box.root.glob("shared/??/*"))), box.stats()["pending"]) == (4 + 4 + 1, 0)
 
 
 @pytest.mark.drivers("pocl")

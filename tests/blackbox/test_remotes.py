@@ -161,8 +161,8 @@ def test_remote_serves_a_machine_with_no_cache_folder(box):
 def test_shared_folder_follows_the_umask(box):
     fleet = Fleet(box, patient(f"file://{box.root}/shared"))
     fleet.writer().probe(umask=0o002)
-    modes = [path.stat().st_mode & 0o777 for path in sorted(box.root.glob("shared/**/*"))]
-    assert modes == [0o775, 0o664]
+    modes = {(path.is_dir(), path.stat().st_mode & 0o777) for path in box.root.glob("shared/**/*")}
+    assert modes == {(True, 0o775), (False, 0o664)}
 
 
 def test_redis_takes_a_socket_a_user_a_database_and_an_expiry_that_hits_renew(box):
@@ -171,8 +171,10 @@ def test_redis_takes_a_socket_a_user_a_database_and_an_expiry_that_hits_renew(bo
         redis.ask("ACL", "SETUSER", "kiln", "on", ">word", *allowed)
         fleet = Fleet(box, patient(f"redis+unix://kiln:word@{redis.socket}?db=5&expiry=2h"))
         fleet.writer().probe()
-        [key] = redis.ask("-n", 5, "KEYS", "*")
-        assert 7000 < int(redis.ask("-n", 5, "TTL", key)[0]) <= 7200
+        keys = redis.ask("-n", 5, "KEYS", "*")
+        assert all(7000 < int(redis.ask("-n", 5, "TTL", key)[0]) <= 7200 for key in keys)
+        [entry] = box.root.glob("machine-*/home/.cache/clkiln/v1/??/*.entry")
+        [key] = [each for each in keys if entry.stem in each]
         redis.ask("-n", 5, "EXPIRE", key, 600)
         assert fleet.reader().probe().compiles == 0
         assert int(redis.ask("-n", 5, "TTL", key)[0]) > 7000

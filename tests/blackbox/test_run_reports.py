@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from harness import PROBE, kernel
+from harness import POSE_AS_POCL, PROBE, kernel
 from harness.fleet import Fleet, patient
 from harness.nvrtc import APPS
 from harness.web import Answer, web
@@ -155,3 +155,66 @@ def test_python_s_application_is_its_script_or_module(box, front, words, name):
     )
     box.run(sys.executable, *words, *rest, env={"PYTHONPATH": APPS})
     assert {each["application"] for each in builds(box)} == {name}
+
+
+@pytest.mark.parametrize("method", ["spawn", "forkserver"])
+def test_worker_of_multiprocessing_belongs_to_its_script(box, method):
+    box.write(
+        "job/__main__.py",
+        "import multiprocessing\n"
+        "def work():\n"
+        "    import raw_opencl as cl\n"
+        "    program = cl.Session().program(b'kernel void k() {}')\n"
+        "    cl.call('clBuildProgram', program, 0, None, None, None, None)\n"
+        "if __name__ == '__main__':\n"
+        f"    multiprocessing.get_context({method!r}).Process(target=work).start()\n",
+    )
+    box.run(sys.executable, "-B", "job/__main__.py", env={"PYTHONPATH": APPS})
+    assert [each["application"] for each in builds(box)] == ["job"]
+
+
+def test_compiler_s_start_is_saved_once_in_a_process_and_not_if_it_misses(box):
+    box.env.update(POSE_AS_POCL, FAKECL_ON_COMPILE=200)
+    steps = [[f"options=-DVARIANT={number}", "build=kernel.cl"] for number in range(3)]
+    for alone in steps[:2]:
+        box.probe(*alone)
+    box.empty_driver_cache()
+    report = report_of(box, PROBE, *steps[0], *steps[1], *steps[2])[1]
+    first, second, miss = (each["seconds_saved"] for each in report["builds"])
+    assert (second, miss, report["seconds_saved"]) == (0, -first, 0)
+
+
+def test_gate_sees_a_process_that_cannot_reach_the_run_s_own_journal(box):
+    box.probe()
+    script = '"$0" build=kernel.cl; CLKILN_RUN_JOURNAL=/none "$0" options=-DV build=kernel.cl'
+    report = report_of(box, "sh", "-c", script, PROBE, flags=GATES, status=1)[1]
+    assert (report["hits"], report["misses"]) == (1, 1)
+
+
+def test_explain_after_a_run_that_saw_no_build_shows_that_run(box):
+    box.probe()
+    report = report_of(box, "true")[1]
+    for flags in [[], ["--run", report["run"]]]:
+        assert "no build was seen" in box.clkiln("explain", *flags).stdout
+    assert box.stats()["errors"] == 0
+
+
+@pytest.mark.parametrize(
+    ("flag", "words"),
+    [
+        ("--dir=kernel.cl/cache", "nothing is cached"),
+        ("--remote=file:///none", "trusted_keys"),
+        ("--log=kernel.cl/log", "nothing is logged"),
+        ("--mode=off", "mode is off"),
+    ],
+)
+def test_report_has_the_problems_that_were_there_from_the_start(box, flag, words):
+    report = report_of(box, PROBE, "build=kernel.cl", flags=[flag])[1]
+    assert words in report["problems"][0]
+
+
+def test_report_is_written_through_a_symlink(box):
+    (box.work / "report.json").symlink_to(box.write("elsewhere.json", ""))
+    assert report_of(box, PROBE, "build=kernel.cl")[1]["misses"] == 1
+    assert (box.work / "report.json").is_symlink()
+    box.run("true", flags=["--report=-"], status=2)

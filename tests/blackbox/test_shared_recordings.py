@@ -1,5 +1,6 @@
 """Recordings on remotes, and what a recording keeps besides its recipe."""
 
+import itertools
 import os
 import time
 
@@ -179,11 +180,11 @@ def test_host_compiles_ahead_of_an_application_that_misses(fleet, remote):
     host = fleet.reader()
     gates = [host.gate(), host.gate()]
     steps = [f"options=-DVARIANT={number} build=kernel.cl".split() for number in range(8)]
-    fleet.writer(**SHARE).probe(*sum(steps, []))
+    fleet.writer(**SHARE).probe(*itertools.chain(*steps))
     remove_entries(remote)
     steps[1].insert(0, f"gate={gates[0]}")
     steps[2].insert(0, f"gate={gates[1]}")
-    run = host.start(PROBE, *sum(steps, []))
+    run = host.start(PROBE, *itertools.chain(*steps))
     for gate, is_ready in [
         (gates[0], lambda: list(host.cache.rglob("*.order"))),
         (gates[1], lambda: len(host.entries()) == 8),
@@ -221,7 +222,8 @@ def test_after_an_upgrade_of_pocl_a_second_host_compiles_no_program_and_no_launc
 def setting(name, value):
     """An application that sets a variable for itself before it loads OpenCL."""
     *python, code = script(
-        "cl.call('clBuildProgram', session.program(b'kernel void k() {}'), 0, None, None, None, None)"
+        "program = session.program(b'kernel void k() {}')\n"
+        "cl.call('clBuildProgram', program, 0, None, None, None, None)"
     )
     return *python, f"import os; os.environ[{name!r}] = {value!r}\n{code}"
 

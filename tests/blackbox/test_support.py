@@ -40,7 +40,7 @@ def test_fake_result_follows_source_options_headers_and_device(box):
 
 
 def test_fake_driver_fails_crashes_and_waits_as_told(box):
-    box.write("bad.cl", kernel(before="// FAKECL_ON_COMPILE=fail"))
+    box.write("bad.cl", kernel(before="#pragma FAKECL_ON_COMPILE=fail"))
     assert box.probe("build=bad.cl", cached=False).reports[0]["status"] == -11
     box.probe(cached=False, env={"FAKECL_ON_COMPILE": "crash"}, status=-signal.SIGABRT)
 

@@ -52,7 +52,7 @@ def test_run_takes_a_task_from_the_background_and_does_it_at_its_own_priority(bo
 def test_background_gives_its_slot_to_a_run_that_waits_and_goes_on_afterwards(box):
     gate = box.gate()
     box.env["CLKILN_MAX_WORKERS"] = 1
-    box.write("slow.cl", kernel(before=f"// FAKECL_ON_EXPORT=gate:{gate}"))
+    box.write("slow.cl", kernel(before=f"#pragma FAKECL_ON_EXPORT=gate:{gate}"))
     application(box, "build=slow.cl")
     gate.wait()
     box.probe()
@@ -97,7 +97,7 @@ def test_lingering_service_keeps_to_each_tasks_own_timeout(box):
     box.start(PROBE, *steps, flags=["--no-wait", "--capture-delay=1h"])
     end.wait()
     assert box.helpers()
-    box.write("bad.cl", kernel(before="// FAKECL_ON_EXPORT=hang"))
+    box.write("bad.cl", kernel(before="#pragma FAKECL_ON_EXPORT=hang"))
     application(box, "build=bad.cl", env={"CLKILN_HELPER_TIMEOUT": "1s"})
     wait_until(lambda: box.stats()["errors"], "the capture to time out")
     assert "helper_timeout, 1 s" in box.clkiln("explain", "--all").stdout

@@ -109,7 +109,7 @@ def test_twins_compile_once_and_devices_can_be_chosen(box, choice, cold):
 
 def test_as_many_compiles_run_at_once_as_there_are_jobs(box):
     gate = box.gate()
-    sources = write_sources(box, 8, f"// FAKECL_ON_COMPILE=gate:{gate}")
+    sources = write_sources(box, 8, f"#pragma FAKECL_ON_COMPILE=gate:{gate}")
     run = start_warm(box, "-j3", *sources)
     wait_until(lambda: run.helper_compiles == 3, "three compiles at once")
     gate.open()
@@ -120,7 +120,7 @@ def test_as_many_compiles_run_at_once_as_there_are_jobs(box):
 def test_there_is_a_worker_for_each_core_by_default(box):
     cores = sorted(os.sched_getaffinity(0))[:2]
     gate = box.gate()
-    sources = write_sources(box, 6, f"// FAKECL_ON_COMPILE=gate:{gate}")
+    sources = write_sources(box, 6, f"#pragma FAKECL_ON_COMPILE=gate:{gate}")
     run = start_warm(box, *sources, preexec_fn=lambda: os.sched_setaffinity(0, cores))
     wait_until(lambda: run.helper_compiles == len(cores), "a compile on each core")
     gate.open()
@@ -154,7 +154,7 @@ def test_the_longest_compile_goes_first(box):
     ],
 )
 def test_a_faulty_compile_costs_one_recipe_and_is_named(box, fault, outcome, reason):
-    box.write("bad.cl", kernel(before=f"// FAKECL_ON_{fault}"))  # The longest, so the first.
+    box.write("bad.cl", kernel(before=f"#pragma FAKECL_ON_{fault}"))  # The longest, so the first.
     limit = ["--helper-timeout=4s"] if outcome == "timed-out" else []
     run = box.clkiln("warm", "-j1", "--json", *limit, "bad.cl", *write_sources(box, 3), status=1)
     assert tally(run) == {"compiled": 3, "failed": 1}
@@ -173,7 +173,7 @@ def test_a_recording_that_crashes_is_named_by_its_kernels_and_application(box):
 def test_an_interrupted_run_leaves_nothing_behind_and_resumes(box, how):
     gate = box.gate()
     box.write("first.cl", kernel(before="//" + "x" * 1000))
-    box.write("second.cl", kernel(before=f"// FAKECL_ON_COMPILE=gate:{gate}"))
+    box.write("second.cl", kernel(before=f"#pragma FAKECL_ON_COMPILE=gate:{gate}"))
     arguments = ["-j1", "--json", "kernel.cl", "first.cl", "second.cl"]
     run = start_warm(box, *arguments, preexec_fn=lambda: signal.signal(signal.SIGINT, 0))
     gate.wait()
@@ -186,7 +186,7 @@ def test_an_interrupted_run_leaves_nothing_behind_and_resumes(box, how):
 
 
 def test_two_runs_at_once_compile_each_recipe_once(box):
-    sources = write_sources(box, 4, "// FAKECL_ON_COMPILE=100")
+    sources = write_sources(box, 4, "#pragma FAKECL_ON_COMPILE=100")
     runs = [start_warm(box, "-j2", *sources) for _ in range(2)]
     assert sum(run.finish().helper_compiles for run in runs) == 4
 
@@ -202,7 +202,7 @@ def test_a_damaged_entry_is_compiled_again_and_recache_compiles_all(box):
 def test_a_header_that_changes_during_the_compile_stores_nothing(box):
     gate = box.gate()
     box.write("h.h", "int a;\n")
-    box.write("kernel.cl", kernel(before=f'#include "h.h"\n// FAKECL_ON_COMPILE=gate:{gate}'))
+    box.write("kernel.cl", kernel(before=f'#include "h.h"\n#pragma FAKECL_ON_COMPILE=gate:{gate}'))
     run = start_warm(box, "--json", "kernel.cl")
     gate.wait()
     box.write("h.h", "int b;\n")

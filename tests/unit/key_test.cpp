@@ -47,15 +47,15 @@ class Keys : public InScratchFolder {
 TEST_F(Keys, StayTheSameWhileTheirVersionDoes) {
   write("inc/a.h", "#define A 1\n");
   const Recipe recipe = source("#include \"a.h\"\nkernel void k() {}\n", "-I inc -DB=2");
-  EXPECT_EQ(key(recipe), "54466ff2b6d2587afefafe58ad5198a1e66c57e1e04bbbc2113a0e5d9c0980c1");
+  EXPECT_EQ(key(recipe), "fd3f8c67def234e77aac3f10a98bc65e5f3bf20cfd95df2d538587767226a101");
   EXPECT_EQ(key(source("#include NAME\n", "-I inc -DNAME=<a.h>")),
-            "4c154412ff6db5718793ff263d4fae2c22a558ecf6ec68719a929ce12b423f45");
+            "e0ccb39fd2b61b891abeafb52bbeeb0937edd3d6edf5775644eb18c844779481");
 }
 
 TEST_F(Keys, DifferForEveryPartOfARecipe) {
   const std::vector<std::function<void(Recipe&)>> changes = {
       [](Recipe&) {},
-      [](Recipe& r) { r.text = std::string("x "); },
+      [](Recipe& r) { r.text = std::string("y"); },
       [](Recipe& r) { r.options = ""; },
       [](Recipe& r) { r.options = " "; },
       [](Recipe& r) { r.is_il = true; },

@@ -72,7 +72,7 @@ int explain_builds(const Invocation& invocation) {
       invocation.has("--run") ? nullptr : only_own_binaries(builds.history().records());
 
   if (invocation.has("--trace")) {
-    os::NewFile file(invocation.value("--trace"));
+    os::NewFile file(output_file(invocation, "--trace"));
     file.write(json_text(trace_of(runs, builds)));
     file.commit();
   }

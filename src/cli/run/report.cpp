@@ -9,6 +9,7 @@
 #include "core/key/bypass.hpp"
 #include "core/store/event_log.hpp"
 #include "core/store/miss.hpp"
+#include "core/store/store.hpp"
 
 namespace clkiln::cli {
 namespace {
@@ -23,9 +24,7 @@ bool has_builds(const RunOutcome& outcome) {
 }
 
 std::string lack_of_builds(const RunOutcome& outcome) {
-  return base::concat(
-      "no build was seen; if the command compiles, have tox, sudo, docker or their like pass on ",
-      base::join(outcome.variables, ", "));
+  return "no build was seen; " + outcome.advice_for_no_builds;
 }
 
 /// If every build was bypassed or could not be stored, why the first was.
@@ -81,6 +80,7 @@ bool list_builds(std::string_view option, const std::vector<Event>& events, Outc
 std::vector<std::string> all_problems_of(const RunOutcome& outcome) {
   std::vector<std::string> problems = problems_of(outcome);
   if (!has_builds(outcome)) problems.insert(problems.begin(), lack_of_builds(outcome));
+  problems.insert(problems.begin(), outcome.obstacles.begin(), outcome.obstacles.end());
   const std::vector<Event>& events = outcome.records.events;
   const auto error = std::ranges::find(events, Outcome::kError, &Event::outcome);
   if (problems.empty() && error != events.end()) problems.push_back(error->detail);
@@ -110,6 +110,14 @@ bool passes_gates(const Invocation& invocation, const RunOutcome& outcome) {
     passes = !list_builds(option, outcome.records.events, forbidden) && passes;
   }
   return passes;
+}
+
+void note_if_no_builds(const RunOutcome& outcome, const settings::Settings& settings) {
+  if (has_builds(outcome) || settings.mode == settings::Mode::kOff) return;
+  store::log_failure(settings, "", [&] {
+    store::Store(settings).log.record_error(lack_of_builds(outcome), {},
+                                            store::ErrorKind::kNoBuild);
+  });
 }
 
 std::string summary_of(const RunOutcome& outcome) {

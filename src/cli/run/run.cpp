@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "cli/commands.hpp"
 #include "cli/obstacles.hpp"
@@ -29,31 +30,53 @@ bool waits_for_pending_work(const Invocation& invocation) {
 }
 
 /// As far as can be told without the network.
-void say_problems_with_remotes(const settings::Settings& settings) {
-  if (settings.remote.empty() || settings.mode == settings::Mode::kOff) return;
+std::vector<std::string> problems_with_remotes(const settings::Settings& settings) {
+  std::vector<std::string> problems;
+  if (settings.remote.empty() || settings.mode == settings::Mode::kOff) return problems;
   if constexpr (os::kHasHelper) {
     const remote::Fleet fleet(settings, store::Folder("", false));
-    if (fleet.problems.empty() && !fleet.trust.reads()) say(remote::no_trust_problem().what());
-    for (const base::Error& problem : fleet.problems) say(problem.what());
+    if (fleet.problems.empty() && !fleet.trust.reads())
+      problems.emplace_back(remote::no_trust_problem().what());
+    for (const base::Error& problem : fleet.problems) problems.emplace_back(problem.what());
   } else {
-    say(service::lack_of_remotes().what());
+    problems.emplace_back(service::lack_of_remotes().what());
   }
+  return problems;
 }
 
-/// Returns whether there was an obstacle to all caching.
-bool say_obstacles(const Invocation& invocation) {
-  for (const std::string& problem : invocation.settings.problems) say(problem);
-  say_problems_with_remotes(invocation.settings.values);
-  const base::Path program = os::find_program(invocation.operands.front());
-  if (os::changes_user(program)) {
-    say(base::concat("nothing is cached: ", program,
-                     " is set-uid or set-gid, and so ignores clkiln's variables; "
-                     "become that user first, and put clkiln run after it"));
-  } else if (const auto obstacle = obstacle_to_caching(invocation.settings)) {
-    say(obstacle->what());
-    return true;
+/// Says them too. Returns whether one is an obstacle to all caching.
+bool find_obstacles(const Invocation& invocation, std::vector<std::string>& obstacles) {
+  const settings::Settings& settings = invocation.settings.values;
+  obstacles = invocation.settings.problems;
+  std::ranges::copy(problems_with_remotes(settings), std::back_inserter(obstacles));
+  if (!settings.log.empty() && settings.log != "stderr") {
+    if (const auto error = base::error_from<os::Error>(
+            [&] { os::create_with_folders(settings.log, os::File::Access::kAppend); }))
+      obstacles.emplace_back(error->about("nothing is logged: ").what());
   }
-  return false;
+  const base::Path program = os::find_program(invocation.operands.front());
+  std::optional<base::Error> obstacle;
+  if (os::changes_user(program)) {
+    obstacles.push_back(base::concat("nothing is cached: ", program,
+                                     " is set-uid or set-gid, and so ignores clkiln's variables; "
+                                     "become that user first, and put clkiln run after it"));
+  } else {
+    obstacle = obstacle_to_caching(invocation.settings);
+  }
+  if (obstacle) obstacles.emplace_back(obstacle->what());
+  for (const std::string& each : obstacles) say(each);
+  return obstacle.has_value();
+}
+
+/// Why a run may have seen no build.
+std::string advice_for_no_builds(const Invocation& invocation,
+                                 const std::vector<std::string>& variables) {
+  const settings::Settings& settings = invocation.settings.values;
+  if (settings.mode == settings::Mode::kOff) return "mode is off";
+  if (os::find_program(invocation.operands.front()).empty()) return "the command was not found";
+  return base::concat(settings.nvrtc ? "" : "nvrtc is off; ",
+                      "if the command compiles, have tox, sudo, docker or their like pass on ",
+                      base::join(variables, ", "));
 }
 
 /// Nothing if it cannot be examined, which must not keep the command from running.
@@ -110,37 +133,42 @@ bool saying_failure(base::Action action) {
 
 void write_report(const Invocation& invocation, const RunOutcome& outcome) {
   if (!invocation.has("--report")) return;
-  os::NewFile file(invocation.value("--report"));
+  os::NewFile file(output_file(invocation, "--report"));
   file.write(report_of(outcome, invocation.settings.values));
   file.commit();
 }
 
-/// Adds the run's events that the cache's journal has gained since `mark`.
+/// Adds the run's further events that the cache's journal has gained since `mark`: the helper's,
+/// and those of a process that cannot reach the run's own journal.
 void add_events(RunOutcome& outcome, const store::Journal& journal,
                 const std::optional<store::Journal::Mark>& mark) {
   if (!mark) return;
+  std::set<std::pair<base::Time, std::uint64_t>> known;
+  for (const store::Event& event : outcome.records.events) known.emplace(event.time, event.process);
   for (store::Event& event :
        base::default_on<os::Error>([&] { return journal.few_events_after(*mark); })) {
-    if (event.run == outcome.run) outcome.records.events.push_back(std::move(event));
+    if (event.run == outcome.run && !known.contains({event.time, event.process}))
+      outcome.records.events.push_back(std::move(event));
   }
 }
 
 int run_cached(const Invocation& invocation) {
   const bool waits = waits_for_pending_work(invocation);
   const settings::Settings& settings = invocation.settings.values;
-  const bool has_warned = say_obstacles(invocation);
+  RunOutcome outcome{.run = os::unique_id()};
+  const bool has_warned = find_obstacles(invocation, outcome.obstacles);
   const store::Folder folder(settings.dir, false);
   const std::string_view option = option_that_watches(invocation);
   const bool has_gates = option.starts_with("--fail");
   // So that a path which cannot be written shows before the command runs.
-  if (invocation.has("--report")) const os::NewFile trial(invocation.value("--report"));
+  if (invocation.has("--report")) const os::NewFile trial(output_file(invocation, "--report"));
   std::optional<RunJournal> own_journal;
   if (!option.empty()) {
     own_journal.emplace(option, settings);
   } else if (waits && !settings.remote.empty() && !folder.writable()) {
     base::error_from<base::Error>([&] { own_journal.emplace("run", settings); });
   }
-  RunOutcome outcome{.run = os::unique_id(), .variables = activate(invocation, has_gates)};
+  outcome.advice_for_no_builds = advice_for_no_builds(invocation, activate(invocation, has_gates));
   os::set_variable(store::kRunVariable, outcome.run);
   os::set_variable(store::kOriginVariable, store::origin_of_run(waits));
   if (!waits && !own_journal) os::become(invocation.operands);
@@ -154,11 +182,13 @@ int run_cached(const Invocation& invocation) {
   if (own_journal) {
     const bool is_told = saying_failure([&] {
       outcome.records = own_journal->finish();
+      add_events(outcome, journal, unread);
       passes = passes_gates(invocation, outcome);
       write_report(invocation, outcome);  // Now too, since a signal may end the wait.
     });
     passes = passes && (is_told || (!has_gates && !invocation.has("--report")));
     own_journal.reset();
+    if (!option.empty()) note_if_no_builds(outcome, settings);
     unread = end_of(journal);
   }
   if (!passes && exit.succeeded()) exit.code = kFailure;
@@ -172,7 +202,7 @@ int run_cached(const Invocation& invocation) {
     add_events(outcome, journal, unread);
     if (passes || has_gates) saying_failure([&] { write_report(invocation, outcome); });
     const std::vector<std::string> problems = problems_of(outcome);
-    if (passes && !problems.empty() && !invocation.has("--summary")) say(problems.front());
+    if (!problems.empty() && !invocation.has("--summary")) say(problems.front());
   }
   if (invocation.has("--summary")) say(summary_of(outcome));
   os::exit_as(exit);

@@ -69,7 +69,7 @@ std::vector<cl::Identity> choose_devices(Choices& choices) {
 
 Compilers choose_compilers(const settings::Settings& settings,
                            const std::vector<std::string>& choices,
-                           std::vector<std::string> architectures) {
+                           const std::vector<std::string>& architectures) {
   Compilers compilers{.package_folders = python_package_folders(), .are_chosen = !choices.empty()};
   for (const std::string& given : architectures) {
     const std::string name = base::lower(base::trim(given));

@@ -49,7 +49,7 @@ struct Compilers {
 /// choice, an architecture or the whole with no compiler.
 Compilers choose_compilers(const settings::Settings& settings,
                            const std::vector<std::string>& choices,
-                           std::vector<std::string> architectures);
+                           const std::vector<std::string>& architectures);
 
 // recordings.cpp
 

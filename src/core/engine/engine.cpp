@@ -185,13 +185,13 @@ void Engine::record(const Target& target, store::Event event) {
     event.compile_time = target.compile_time;
     event.reason = id_of(found.miss.reason);
     event.detail = found.miss.detail;
+    event.saved = note_compiler_start();
   } else {
     event.outcome = store::Outcome::kHit;
     event.key = {found.entry->key.digest};
     event.tier = found.tier;
     event.compile_time = found.entry->compile_time;
-    if (target.would_be_compiled)
-      event.saved = std::max(event.compile_time - event.elapsed, base::Duration());
+    if (target.would_be_compiled) event.saved = time_saved(*found.entry, event.elapsed);
   }
   store_.log.record(std::move(event));
 }

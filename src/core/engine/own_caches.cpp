@@ -1,6 +1,7 @@
 #include "core/engine/own_caches.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <set>
@@ -43,7 +44,26 @@ std::optional<bool> is_new_to_run(const store::Store& store, const base::Digest&
   return true;
 }
 
+constexpr base::Duration kNoStartYet(-1);
+std::atomic<base::Duration>& credit_for_start() {
+  static std::atomic<base::Duration> credit = kNoStartYet;
+  return credit;
+}
+
 }  // namespace
+
+base::Duration time_saved(const store::Entry& entry, base::Duration elapsed) {
+  constexpr base::Duration kLongestStart = std::chrono::seconds(1);
+  const base::Duration saved = std::max(entry.compile_time - elapsed, base::Duration());
+  if (!entry.started_compiler) return saved;
+  const base::Duration start = std::min(saved, kLongestStart);
+  base::Duration expected = kNoStartYet;
+  return credit_for_start().compare_exchange_strong(expected, start) ? saved : saved - start;
+}
+
+base::Duration note_compiler_start() {
+  return std::max(credit_for_start().exchange({}), base::Duration());
+}
 
 bool would_be_compiled(const store::Store& store, const OwnCaches& caches,
                        const base::Digest& key) {

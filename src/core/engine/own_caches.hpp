@@ -14,4 +14,10 @@ using OwnCaches = std::optional<std::vector<base::Path>>;
 /// for every build, before the compiler gets it.
 bool would_be_compiled(const store::Store& store, const OwnCaches& caches, const base::Digest& key);
 
+/// By a hit that took `elapsed`. A process starts its compiler once, so of the entries whose time
+/// includes a start, only the first gets credit for that.
+base::Duration time_saved(const store::Entry& entry, base::Duration elapsed);
+/// For a compile. Gives the credit that the start has had.
+base::Duration note_compiler_start();
+
 }  // namespace clkiln::engine

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "base/path.hpp"
 #include "base/text.hpp"
@@ -31,9 +32,7 @@ Field content_field(std::string name, std::string_view content) {
 }
 
 Field tokens_field(std::string_view name, const base::Digest& digest) {
-  // A second digest sets it apart from a text that is written just as the tokens are.
-  return {base::concat(name, kTokens), "",
-          base::digest_of(base::Writer().text(kTokens).digest(digest).bytes()), ""};
+  return {base::concat(name, kTokens), "", digest, ""};
 }
 
 bool is_tokens_field(const Field& field) {
@@ -46,15 +45,24 @@ std::vector<Field> as_written(std::vector<Field> fields) {
 }
 
 std::vector<Field> as_keyed(const std::vector<Field>& fields) {
+  const auto stands_for = [](const Field& field) {
+    return std::string_view(field.name).substr(0, field.name.size() - kTokens.size());
+  };
+  // "includes" covers the headers, without the number of paths that lead to each.
+  std::set<std::string_view> left_out = {"header"};
+  for (const Field& field : fields) {
+    if (is_tokens_field(field)) left_out.insert(stands_for(field));
+  }
   std::vector<Field> keyed;
   for (const Field& field : fields) {
-    // "includes" covers the headers, without the number of paths that lead to each.
-    if (field.name == "header") continue;
-    keyed.push_back({.name = field.name, .digest = field.digest});
-    if (!is_tokens_field(field)) continue;
-    const std::string name = field.name.substr(0, field.name.size() - kTokens.size());
-    std::erase_if(keyed, [&](const Field& each) { return each.name == name; });
-    keyed.back().name = name;
+    if (is_tokens_field(field)) {
+      // A second digest sets it apart from a text that is written just as the tokens are.
+      keyed.push_back(
+          {.name = std::string(stands_for(field)),
+           .digest = base::digest_of(base::Writer().text(kTokens).digest(field.digest).bytes())});
+    } else if (!left_out.contains(field.name)) {
+      keyed.push_back({.name = field.name, .digest = field.digest});
+    }
   }
   return keyed;
 }

@@ -40,15 +40,21 @@ class RevokedEntries {
       has_object_ = has_object_ || entry.kind != key::Kind::kBuild;
       return;
     }
-    std::vector<base::Digest>& inputs = kept_[entry.key.digest];
+    std::vector<Input>& inputs = kept_[entry.key.digest];
+    std::size_t next = 0;
     for (const key::Field& field : entry.key.fields) {
-      if (field.name == "input") inputs.push_back(field.digest);
+      if (field.name == "input") inputs.push_back({field.digest, field.digest});
+      if (field.name == key::tokens_field("input", {}).name && next < inputs.size())
+        inputs[next++].back() = field.digest;
     }
   }
 
   /// Once all are added. An input that is missing may have been one of the keys' objects too.
   std::set<base::Digest> find() {
-    const auto is_kept = [&](const base::Digest& input) { return kept_.contains(input); };
+    const auto is_kept = [&](const Input& input) {
+      return (kept_.contains(input[0]) || kept_.contains(input[1])) &&
+             !revoked_.contains(input[0]) && !revoked_.contains(input[1]);
+    };
     for (bool more = has_object_; more;) {
       for (const auto& [key, inputs] : kept_) {
         if (!std::ranges::all_of(inputs, is_kept)) revoked_.insert(key);
@@ -60,9 +66,11 @@ class RevokedEntries {
   }
 
  private:
+  using Input = std::array<base::Digest, 2>;  ///< Its key as it is written, and that of its tokens.
+
   const std::vector<PublicKey>& keys_;
   std::set<base::Digest> revoked_;
-  std::map<base::Digest, std::vector<base::Digest>> kept_;  ///< With the inputs of each.
+  std::map<base::Digest, std::vector<Input>> kept_;  ///< With the inputs of each.
   bool has_object_ = false;
 };
 

@@ -17,7 +17,7 @@ bool is_news(const Listing& ours, const Listing& theirs) {
 }
 
 LocalRecording own_recording(const store::Stored& stored, const store::RecordingUse& use) {
-  const bool is_variant = use.conditions == base::Digest();
+  const bool is_variant = use.conditions == base::Digest{};
   return {stored.key,
           is_variant ? stored.key : store::variant_id(stored.key, use.conditions),
           {use.revision, stored.last_used}};

@@ -4,11 +4,15 @@ namespace clkiln::store {
 namespace {
 
 constexpr base::Format kEntryFormat{"CLKILN-E", 2};
+constexpr std::uint64_t kStartedCompiler = 256;  // Added to the kind.
 
 std::string encode_facts(const Entry& entry) {
   base::Writer writer;
   key::write_fields(writer, entry.key.fields);
-  writer.number(static_cast<std::uint64_t>(entry.kind)).text(entry.device_name);
+  writer
+      .number(static_cast<std::uint64_t>(entry.kind) +
+              (entry.started_compiler ? kStartedCompiler : 0))
+      .text(entry.device_name);
   writer.number(entry.created.time_since_epoch().count()).number(entry.compile_time.count());
   return writer.raw(entry.facts).take();
 }
@@ -16,7 +20,10 @@ std::string encode_facts(const Entry& entry) {
 void decode_facts(std::string_view bytes, Entry& entry) {
   base::Reader reader(bytes);
   entry.key.fields = key::read_fields(reader);
-  entry.kind = reader.choice(key::Kind::kLink);
+  const std::uint64_t kind = reader.number();
+  entry.started_compiler = (kind & kStartedCompiler) != 0;
+  entry.kind = base::Reader(base::Writer().number(kind & ~kStartedCompiler).bytes())
+                   .choice(key::Kind::kLink);
   entry.device_name = reader.text();
   entry.created = base::Time(reader.duration());
   entry.compile_time = reader.duration();

@@ -20,6 +20,8 @@ struct Entry {
   std::string device_name;
   base::Time created;
   base::Duration compile_time{};
+  bool started_compiler =
+      false;  ///< That time includes the start of a compiler that is slow to start.
   Provenance provenance = Provenance::kOwn;
   /// The signature that it came with, if any, so that it can be passed on.
   std::string signature;

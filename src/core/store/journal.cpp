@@ -93,7 +93,7 @@ void count_event(const Event& event, Totals& totals) {
       add_time(totals.lost[event.reason], event.compile_time);
       break;
     case Outcome::kError:
-      ++totals.errors;
+      if (event.error != ErrorKind::kNoBuild) ++totals.errors;
       break;
   }
 }
@@ -139,6 +139,10 @@ Totals totals_of(const Records& records) {
   Totals totals;
   for (const Event& event : records.events) count_event(event, totals);
   for (const Remark& remark : records.remarks) add_time(totals.saved, remark.saved);
+  // Not in the cache's own totals: a counter must never fall.
+  for (const Event& event : records.events) {
+    if (event.outcome == Outcome::kMiss) totals.saved -= std::min(totals.saved, event.saved);
+  }
   return totals;
 }
 

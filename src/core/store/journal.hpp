@@ -27,6 +27,7 @@ enum class ErrorKind {
   kOther,       ///< It concerns an upload, a remote or machine code, and leaves the entry as it is.
   kNotWritten,  ///< The disk tier did not take the entry.
   kNotCaptured,  ///< The entry could not be made.
+  kNoBuild,      ///< No fault of the cache, and not counted: a run that was watched saw no build.
 };
 
 std::string_view name_of(Outcome outcome);
@@ -57,8 +58,10 @@ struct Event {
   std::string detail;
   std::string program;  ///< For people, where the driver names no kernels.
   ErrorKind error = ErrorKind::kOther;
-  base::Duration saved{};  ///< What a hit spared the application, as far as that is sure.
-  std::string compiler;    ///< Its name and release.
+  /// What a hit spared the application, as far as that is sure. For a miss, what it takes back of
+  /// that: it has started the compiler after all.
+  base::Duration saved{};
+  std::string compiler;  ///< Its name and release.
   std::vector<Span> steps;
   std::string host;
   std::uint64_t process = 0;

@@ -57,7 +57,7 @@ Event read_event(std::string_view body) {
   event.detail = reader.text();
   event.key.fields = key::read_fields(reader);
   if (!reader.at_end()) event.program = reader.text();
-  if (!reader.at_end()) event.error = reader.choice(ErrorKind::kNotCaptured);
+  if (!reader.at_end()) event.error = reader.choice(ErrorKind::kNoBuild);
   event.may_lack_headers = body.size() > kMaxEventSize / 8;
   if (reader.at_end()) {
     if (event.outcome == Outcome::kHit)

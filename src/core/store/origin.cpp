@@ -1,5 +1,7 @@
 #include "core/store/origin.hpp"
 
+#include <algorithm>
+
 #include "base/bytes.hpp"
 #include "base/once.hpp"
 #include "base/text.hpp"
@@ -23,6 +25,20 @@ std::uint64_t mark_of_job() {
 bool is_python(std::string_view program) {
   return (program.starts_with("python") || program.starts_with("pypy")) &&
          program.find_first_not_of("python0123456789.d") == std::string_view::npos;
+}
+
+/// A worker of `multiprocessing` belongs to the script that has started it.
+std::vector<std::string> arguments_of_script() {
+  const auto starts_worker = [](const std::string& word) {
+    return word.starts_with("from multiprocessing.");
+  };
+  std::vector<std::string> words = os::arguments(os::this_pid());
+  if (std::ranges::none_of(words, starts_worker)) return words;
+  for (const int pid : os::ancestors(4)) {
+    words = os::arguments(pid);
+    if (std::ranges::none_of(words, starts_worker)) break;
+  }
+  return words;
 }
 
 }  // namespace
@@ -52,7 +68,9 @@ std::string application_in(const std::string& program, const std::vector<std::st
     const std::string& word = words[i];
     if (!word.starts_with('-')) {
       const base::Path script(word);
-      return base::file_name_of(script.has_filename() ? script : script.parent_path());
+      const bool is_folder = !script.has_filename() ||
+                             (script.filename() == "__main__.py" && script.has_parent_path());
+      return base::file_name_of(is_folder ? script.parent_path() : script);
     }
     if (word == "--check-hash-based-pycs") ++i;
     const std::size_t takes_value =
@@ -69,7 +87,7 @@ std::string application_in(const std::string& program, const std::vector<std::st
 const std::string& application_name() {
   return base::made_once([] {
     const std::string program = os::program_name();
-    return is_python(program) ? application_in(program, os::arguments()) : program;
+    return is_python(program) ? application_in(program, arguments_of_script()) : program;
   });
 }
 

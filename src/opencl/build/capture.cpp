@@ -142,6 +142,7 @@ void capture_one(const cl::Dispatch& cl, store::Store& store, const BuildRequest
   Entry entry = describe(cl, program, target.devices.front(), *target.identity, request.recipe);
   entry.key = target.key;
   entry.compile_time = target.compile_time;
+  entry.started_compiler = quirks.starts_slowly && (compiled.was_first || !target.salt.empty());
   if (request.has_untrusted_input) entry.provenance = store::Provenance::kUntrusted;
   target.kernels = base::join(kernel_names(entry), ";");
 

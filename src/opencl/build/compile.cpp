@@ -1,5 +1,6 @@
 // From a miss to a compiled program.
 
+#include <atomic>
 #include <vector>
 
 #include "opencl/build/compile_request.hpp"
@@ -46,8 +47,12 @@ Compiled compile_watched(const store::Store& store, const BuildRequest& request,
 
   std::optional<scan::IncludeWatch> headers;
   if (!targets.empty() && request.policy.watches_headers) headers.emplace(request.recipe);
+  static std::atomic<bool> has_compiled = false;
+  const bool is_first = !has_compiled;
   const base::Stopwatch watch;
   Compiled compiled{run(salt), std::move(devices), watch.elapsed()};
+  has_compiled = true;
+  compiled.was_first = is_first;
   compiled.salt = salt;
   compiled.is_to_be_stored = !is_given_up;
   compiled.salt_is_new = earlier.empty();

@@ -9,6 +9,7 @@
 #include "opencl/build/steps.hpp"
 #include "opencl/drivers/pocl/folder_binary.hpp"
 #include "opencl/drivers/pocl/launch_watch.hpp"
+#include "opencl/drivers/pocl/unpack.hpp"
 
 namespace clkiln::opencl {
 namespace {
@@ -23,17 +24,19 @@ std::string binary_to_load(const store::Store& store, const BuildRequest& reques
   const pocl::LaunchCode gained = pocl::launch_code_of(entry);
   opened->add(gained);
   const cl::Quirks& quirks = *target.identity->quirks;
+  std::set<std::string> stored = opened->names();
+  const bool has_all = pocl::unpack_ahead(*opened, quirks);
   if (!pocl::is_full(gained) && !cl::own_cache_is_off(quirks)) {
     const base::Path folder = cl::own_cache_folder(quirks) / opened->folder();
     pocl::watch_launches(
         store, request.recipe,
         {.build = {folder, entry.key.digest, request.recipe.options, request.recipe.float_modes},
          .device = target.identity,
-         .stored = opened->names(),
+         .stored = std::move(stored),
          .adds_here = request.policy.slow_export == Policy::SlowExport::kPromptly,
-         .saves_compiles = target.would_be_compiled});
+         .saves_compiles = target.would_be_compiled && has_all});
   }
-  if (gained.empty()) return binary;
+  if (gained.empty() && has_all) return binary;
   return opened->bytes();
 }
 

@@ -89,6 +89,7 @@ struct Compiled {
   base::Duration time{};
   base::Time start = base::now() - time;
   std::string salt;
+  bool was_first = false;  ///< No compile of this process had ended when it began.
   bool salt_is_new = false;
   bool is_to_be_stored = true;  ///< Not if its capture has been given up: it has no salt.
   bool inputs_were_as_keyed = true;

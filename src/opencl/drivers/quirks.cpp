@@ -100,6 +100,7 @@ std::vector<Quirks> make_quirks() {
        .defines_device_macros = true,
        .tidies_options = true,
        .null_options_keep_arguments = true,
+       .starts_slowly = true,
        // The first query of a binary compiles every kernel, under a lock of the whole process.
        .slow_export = true,
        .cache_variable = "POCL_CACHE_DIR",

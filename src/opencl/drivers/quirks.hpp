@@ -110,6 +110,8 @@ struct Quirks {
   bool caches_back_end_only = false;
   /// Null options give argument info, and any others only with -cl-kernel-arg-info.
   bool null_options_keep_arguments = false;
+  /// The first compile of a process takes about half a second more.
+  bool starts_slowly = false;
   /// Asking for an executable's binary is slow, so the helper does it.
   bool slow_export = false;
   /// The variable that moves the driver's own cache, and the switch that turns it on.

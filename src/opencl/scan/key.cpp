@@ -149,18 +149,17 @@ key::Key key_from(const cl::Identity& device, const Recipe& recipe, std::uint64_
     }
   }
   add_recipe_fields(recipe, adds_paths(device), key.fields);
-  base::Writer inputs;
+  std::vector<Field> inputs;
   for (std::size_t i = 0; i < recipe.inputs.size(); ++i) {
     const key::Key input = key_from(device, *recipe.inputs[i], version);
-    inputs.digest(input.digest);
+    inputs.push_back(key::tokens_field("input", input.digest));
     const base::Digest written = key::digest_of(key::as_written(input.fields), version);
     key.fields.push_back({"input", std::to_string(i + 1), written, base::to_hex(written)});
   }
   add_include_fields(recipe, key.fields);
   if (ignores_layout(device)) {
     add_token_fields(recipe, key.fields);
-    if (!recipe.inputs.empty())
-      key.fields.push_back(key::tokens_field("input", base::digest_of(inputs.bytes())));
+    key.fields.insert(key.fields.end(), inputs.begin(), inputs.end());
   }
   key.digest = key::digest_of(key.fields, version);
   return key;

@@ -74,8 +74,10 @@ base::Time start_of_this_process() {
   return boot + tick * static_cast<std::int64_t>(status_of("self").started);
 }
 
-std::vector<std::string> arguments() {
-  const std::string text = read_if_readable("/proc/self/cmdline", std::size_t{4} << 20);
+std::vector<std::string> arguments(int pid) {
+  const std::string text = read_if_readable(
+      base::concat("/proc/", pid == this_pid() ? "self" : std::to_string(pid), "/cmdline"),
+      std::size_t{4} << 20);
   const std::vector<std::string_view> words = base::split(text, std::string_view("\0", 1));
   return {words.begin() + (words.empty() ? 0 : 1), words.end()};
 }

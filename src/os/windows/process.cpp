@@ -48,7 +48,8 @@ base::Time start_of_this_process() {
   return base::Time(base::Duration((start_of(GetCurrentProcess()) - kUnitsBefore1970) * 100));
 }
 
-std::vector<std::string> arguments() {
+std::vector<std::string> arguments(int pid) {
+  if (pid != this_pid()) return {};
   return command_words(0, nullptr);
 }
 

@@ -15,8 +15,12 @@ import raw_opencl as cl
 
 def count_compiles():
     counter = Path(os.environ["COMPILE_COUNTER_FILE"])
-    calls = [line.split("\t") for line in counter.read_text().splitlines()] if counter.exists() else []
-    return sum(int(call[0]) == os.getpid() and call[2] in ("build", "compile", "link") for call in calls)
+    calls = (
+        [line.split("\t") for line in counter.read_text().splitlines()] if counter.exists() else []
+    )
+    return sum(
+        int(call[0]) == os.getpid() and call[2] in ("build", "compile", "link") for call in calls
+    )
 
 
 def build(session, case):

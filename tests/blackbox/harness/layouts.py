@@ -38,10 +38,10 @@ TRICKY = [
     ("# define GIVEN~1 + 2", ""),
     ("# define NULL~( ( void * ) 0 )", ""),
     ("# define CALL ( x )", "{ int x = 1 ; o [ 3 ] += sizeof ( x ) ; }\n# undef CALL"),
-    ("# pragma clang diagnostic warning \"-Wall\"", "if ( o [ 0 ] ) o [ 1 ] ++ ; o [ 2 ] ++ ;"),
+    ('# pragma clang diagnostic warning "-Wall"', "if ( o [ 0 ] ) o [ 1 ] ++ ; o [ 2 ] ++ ;"),
     ("void~unused ( global struct { int a ; } * p ) { }", ""),
 ]
-COMMENTS = ["/**/", "/* 2026 */", "/* it's \"é\" // */", "/* #include <x.h>\n__LINE__ __FILE__ */"]
+COMMENTS = ["/**/", "/* 2026 */", '/* it\'s "é" // */', "/* #include <x.h>\n__LINE__ __FILE__ */"]
 ODD_GAPS = ["/* /* */", "/* *\\\n/", "\\ \n", "\\\n", "/* ??/\n */", "\f"]
 _JOINS = re.compile(r"\w\w|\w[.'\"]|\+\+|--|[-+*/=<>&|!]=|##|/[*/]|\*/")
 
@@ -73,13 +73,15 @@ def lay_out_options(definitions: list[str], others: list[str], rng: random.Rando
     return "".join(word + " " * rng.randint(1, 2) for word in [*words[:at], *others, *words[at:]])
 
 
-def variants(number: int, parts: list[tuple[str, str]], rng: random.Random, count: int) -> list[dict]:
+def variants(
+    number: int, parts: list[tuple[str, str]], rng: random.Random, count: int
+) -> list[dict]:
     """One program for apps/layouts.py, in so many layouts."""
     header = "\n".join(head for head, _ in parts)
     body = "\n".join(statement for _, statement in parts)
     source = f'# include "h{number}.h"\nkernel void k ( global int * o ) {{\n{body}\n}}'
-    definitions = ["A=2", "B", "GIVEN=1+2", f"N={number}"] + ["HERE=__LINE__"] * ("HERE" in body)
-    others = ["-I .", *rng.choice([[], [], ["-cl-kernel-arg-info"], ["-w"], ["-Werror"]])]
+    definitions = ["A=2", "BB", "GIVEN=1+2", f"N={number}"] + ["HERE=__LINE__"] * ("HERE" in body)
+    others = ["-I ./", *rng.choice([[], [], ["-cl-kernel-arg-info"], ["-w"], ["-Werror"]])]
     is_odd, link = rng.random() < 0.2, rng.random() < 0.15
     return [
         {

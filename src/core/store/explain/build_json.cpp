@@ -48,7 +48,7 @@ std::string build_json(const store::Event& event, const Explanation& explanation
        {"key", key_of(event.key)},
        {"seconds", json::seconds(event.elapsed)},
        {"compile_seconds", json::seconds(event.compile_time)},
-       {"seconds_saved", json::seconds(event.saved)},
+       {"seconds_saved", json::seconds(is_hit ? event.saved : -event.saved)},
        {"cause", json::text_or_null(explanation.cause)},
        {"findings", json::texts(explanation.findings)},
        {"advice", json::text_or_null(explanation.advice)},

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/bytes.hpp"
+#include "base/text.hpp"
 
 namespace clkiln::pocl {
 namespace {
@@ -89,6 +90,18 @@ std::set<std::string> FolderBinary::names() const {
     for (const File& file : kernel.files) names.emplace(file.name);
   }
   return names;
+}
+
+FolderBinary::Libraries FolderBinary::specialized_libraries() const {
+  const std::string generic = base::concat("/", kGenericShape, "/");
+  Libraries libraries;
+  for (const Kernel& kernel : kernels_) {
+    for (const File& file : kernel.files) {
+      if (is_launch_code_name(file.name) && !base::contains(file.name, generic))
+        libraries.emplace(file.name, file.content);
+    }
+  }
+  return libraries;
 }
 
 // A file goes where its name says, whichever kernel's record holds it.

@@ -2,6 +2,7 @@
 // when it loads it. It overwrites no file, and checks no name or length.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -24,6 +25,9 @@ class FolderBinary {
   [[nodiscard]] std::string_view bitcode() const;
   /// Of all its files.
   [[nodiscard]] std::set<std::string> names() const;
+  /// The launch code for particular shapes, by name. The program runs without it.
+  using Libraries = std::map<std::string_view, std::string_view>;
+  [[nodiscard]] Libraries specialized_libraries() const;
 
   /// Throws base::FormatError for a name that is not a folder's.
   void set_folder(std::string_view name);
