@@ -1,5 +1,6 @@
 """NVRTC's recordings are compiled with no GPU, and the entries are what a compile would give."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -204,7 +205,11 @@ def test_host_compiles_ahead_from_a_remote_s_recordings(box, change):
         return {"before": f"import glob, json, time\nwhile not {condition}: time.sleep(0.05)"}
 
     stats = f"json.load(os.popen('{reader.command} stats --json'))"
-    jobs[1] |= until(f"glob.glob('{reader.cache}/v1/??/*.order')")
+    # On one core nothing is compiled ahead. So the order is here before any guess, and no build
+    # waits for a worker: on a busy machine that would end the guesses.
+    has_order = jobs[0] | until(f"glob.glob('{reader.cache}/v1/??/*.order')")
+    one_core = {min(os.sched_getaffinity(0))}
+    run(reader, jobs[0], has_order, preexec_fn=lambda: os.sched_setaffinity(0, one_core))
     jobs[2] |= until(f"{stats}['ahead']['compiled'] >= 6")
     ahead = run(reader, *jobs)
     assert ahead.answers == run(reader, *jobs, cached=False).answers
