@@ -8,7 +8,7 @@ import os
 import re
 
 import pytest
-from harness import kernel
+from harness import PROBE, kernel
 
 pytestmark = pytest.mark.quick
 
@@ -249,3 +249,29 @@ def test_time_macro_is_cached_only_if_the_setting_says_so(box):
 @pytest.mark.drivers("pocl")
 def test_variable_that_pocl_never_reads_is_not_in_the_key(box):
     assert [box.probe(env={"POCL_CACHE_ROOT": job}).compiles for job in ("/1", "/2")] == [1, 0]
+
+
+@pytest.mark.parametrize("subfolder", ["", "lib/"])
+def test_header_that_appears_in_one_of_many_folders_is_seen(box, subfolder):
+    """So many folders and names that the scan lists the folders."""
+    names = [f"{subfolder}h{number}.h" for number in range(40)]
+    for name in names:
+        box.write(f"inc19/{name}", f"// {name}")
+    box.write("kernel.cl", kernel(before="".join(f"#include <{name}>\n" for name in names)))
+    steps = ["options=" + " ".join(f"-Iinc{number}" for number in range(20)), "build=kernel.cl"]
+    assert [box.probe(*steps).compiles for _ in range(2)] == [1, 0]
+    assert box.probe(*steps, flags=["--record"]).compiles == 0  # That looks in every place.
+
+    shadow = box.write(f"inc3/{names[-1]}", "int shadow;")
+    assert box.probe(*steps).results == box.probe(*steps, cached=False).results
+    shadow.unlink()
+
+    gate = box.gate()
+    box.env.update(CLKILN_NAMESPACE="other", FAKECL_ON_COMPILE=f"gate:{gate}")
+    run = box.start(PROBE, *steps)
+    gate.wait()
+    shadow.write_text("int passing;")
+    shadow.unlink()
+    gate.open()
+    run.finish()
+    assert box.probe(*steps).compiles == 1

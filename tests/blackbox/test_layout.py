@@ -142,7 +142,7 @@ def test_stamped_program_hits_on_another_host_and_large_one_despite_a_damaged_no
     for stamp, (host, compiles) in enumerate([(fleet.writer(), 1), (other, 0)]):
         host.write("kernel.cl", kernel(before=f"// Made at {stamp}\n" + "void f();\n" * 5000))
         assert host.probe().compiles == compiles
-    [note] = other.cache.glob("v1/??/*.tokens")
+    [note] = other.cache.glob("v1/??/*.scan")
     note.write_bytes(note.read_bytes()[:-1] + b"?")
     assert other.probe().compiles == 0
 
@@ -213,3 +213,16 @@ def test_scan_takes_the_branches_that_the_driver_takes_on_the_devices_macros(box
     keyed = {os.path.basename(each["label"]) for each in fields if each["name"] == "header"}
     assert len(read) == len(conditions) and read <= keyed and names[-1] not in keyed
     assert ("no3.h" in keyed and "yes3.h" in keyed) == (box.driver == "oclgrind")
+
+
+def test_note_of_a_large_scan_does_not_outlive_a_change_in_what_is_included(box):
+    box.write("kernel.cl", kernel(before='#include "a.h"\n' + "void f();\n" * 5000))
+    for choice, edited, compiles in [("b", "", 1), ("b", "c", 0), ("c", "", 1), ("c", "c", 1)] * 2:
+        box.write(
+            "a.h", f'#define b 1\n#if {choice} == 1\n#include "b.h"\n#else\n#include "c.h"\n#endif'
+        )
+        box.write("b.h", "int one;")
+        box.write("c.h", f"int other{edited};")
+        first_time = len(box.entries()) < 3
+        assert box.probe("options=-I.", "build=kernel.cl").compiles == compiles * first_time
+        assert len(list(box.cache.glob("v1/??/*.scan"))) == 1

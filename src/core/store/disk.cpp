@@ -16,7 +16,7 @@ namespace {
 
 constexpr auto kItemSuffixes = std::to_array<std::string_view>(
     {".entry", ".recording", ".refusal", ".attempts", ".failures", ".supplement", ".query-time",
-     ".order", ".seen", ".use", ".key-note", ".unused", ".built", ".tokens"});
+     ".order", ".seen", ".use", ".key-note", ".unused", ".built", ".scan"});
 
 std::size_t shard_of(const base::Digest& key) {
   return key[0];

@@ -28,7 +28,7 @@ enum class Item {
   kKeyNote,
   kUnused,      ///< The entry was fetched ahead, and no build has taken it yet.
   kBuiltInRun,  ///< What the latest run has built since a compiler's own cache was empty.
-  kTokens,      ///< The digests of a large program's tokens, by the digest of its texts.
+  kScan,        ///< What the scan of a large program has found.
 };
 
 struct Stored {

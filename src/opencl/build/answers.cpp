@@ -37,8 +37,9 @@ std::string with_line_end(std::string_view log, std::string_view from, std::stri
 bool names_position(std::string_view text) {
   for (const std::string_view before : {":", "(", "line "}) {
     for (std::size_t at = 0; (at = text.find(before, at)) != std::string_view::npos;) {
+      const bool is_remark = before == "(" && at > 0 && text[at - 1] == ' ';  // "vectorized (16)"
       at += before.size();
-      if (at < text.size() && text[at] >= '1' && text[at] <= '9') return true;
+      if (!is_remark && at < text.size() && text[at] >= '1' && text[at] <= '9') return true;
     }
   }
   return false;

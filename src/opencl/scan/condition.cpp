@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "base/text.hpp"
 #include "opencl/scan/lexing.hpp"
 
 namespace clkiln::scan {
@@ -96,19 +97,27 @@ Value combine(std::string_view sign, const Value& left, const Value& right) {
 
 /// From 1 for the loosest; 0 for a token that is no binary operator.
 int precedence_of(std::string_view sign) {
-  using Level = std::array<std::string_view, 4>;
-  constexpr std::array<Level, 10> kLevels = {{{"||"},
-                                              {"&&"},
-                                              {"|"},
-                                              {"^"},
-                                              {"&"},
-                                              {"==", "!="},
-                                              {"<", ">", "<=", ">="},
-                                              {"<<", ">>"},
-                                              {"+", "-"},
-                                              {"*", "/", "%"}}};
-  for (std::size_t level = 0; level < kLevels.size() && !sign.empty(); ++level) {
-    if (std::ranges::count(kLevels[level], sign) > 0) return static_cast<int>(level) + 1;
+  using Level = std::pair<std::string_view, int>;
+  static constexpr std::array<Level, 18> kLevels = {{{"||", 1},
+                                                     {"&&", 2},
+                                                     {"|", 3},
+                                                     {"^", 4},
+                                                     {"&", 5},
+                                                     {"==", 6},
+                                                     {"!=", 6},
+                                                     {"<", 7},
+                                                     {">", 7},
+                                                     {"<=", 7},
+                                                     {">=", 7},
+                                                     {"<<", 8},
+                                                     {">>", 8},
+                                                     {"+", 9},
+                                                     {"-", 9},
+                                                     {"*", 10},
+                                                     {"/", 10},
+                                                     {"%", 10}}};
+  for (const auto& [known, level] : kLevels) {
+    if (sign.starts_with(known[0]) && sign == known) return level;
   }
   return 0;
 }
@@ -201,7 +210,7 @@ class ConditionParser {
 /// For `defined X` and `!defined(X)`; otherwise a condition with no name.
 Condition question_in(std::string_view text) {
   constexpr std::size_t kLongest = 1024;
-  if (text.size() > kLongest) return {};
+  if (text.size() > kLongest || !base::contains(text, "defined")) return {};
   Tokens tokens = tokens_of(text);
   const bool is_negated = !tokens.empty() && tokens[0].text == "!";
   if (is_negated) tokens.erase(tokens.begin());

@@ -82,9 +82,10 @@ void check_limit(std::size_t value, std::size_t limit, std::string_view what) {
                     base::concat("more than ", std::to_string(limit), " ", what));
 }
 
-Headers::Headers(const std::vector<std::string>& folders, bool system_folders)
+Headers::Headers(const std::vector<std::string>& folders, bool system_folders, bool may_list)
     : system_folders_(system_folders) {
   for (const std::string& folder : folders) folders_.push_back(os::decodings_of(folder));
+  if (may_list) listings_.emplace(folders_);
 }
 
 std::vector<Location> Headers::locations(std::string_view name,
@@ -104,7 +105,15 @@ std::vector<Location> Headers::locations(std::string_view name,
   const base::Path working_folder;
   if (beside) add(Location::Kind::kBesideIncluder, {&*beside, 1});
   add(Location::Kind::kWorkingFolder, {&working_folder, 1});
-  for (const auto& folder : folders_) add(Location::Kind::kIncludeFolder, folder);
+  const std::vector<bool> lacking = listings_ ? listings_->lacking(name) : std::vector<bool>();
+  all.reserve(all.size() + folders_.size());
+  for (std::size_t i = 0; i < folders_.size(); ++i) {
+    if (!lacking.empty() && lacking[i]) {
+      all.push_back({Location::Kind::kListedAsEmpty});
+    } else {
+      add(Location::Kind::kIncludeFolder, folders_[i]);
+    }
+  }
   if (!system_folders_ || os::is_absolute(files.front())) return all;
   const auto [system, is_new] = system_locations_.try_emplace(std::string(name));
   if (is_new) add_system_locations(files, system->second);

@@ -11,6 +11,7 @@
 
 #include "base/digest.hpp"
 #include "opencl/scan/directives.hpp"
+#include "opencl/scan/listings.hpp"
 #include "os/file.hpp"
 
 namespace clkiln::scan {
@@ -37,10 +38,16 @@ void keep_for_next_scan(HeaderFiles& files) noexcept;
 void check_limit(std::size_t value, std::size_t limit, std::string_view what);
 
 struct Location {
-  enum class Kind { kBesideIncluder, kWorkingFolder, kIncludeFolder, kSystemFolder };
+  enum class Kind {
+    kBesideIncluder,
+    kWorkingFolder,
+    kIncludeFolder,
+    kSystemFolder,
+    kListedAsEmpty
+  };
 
   Kind kind = Kind::kIncludeFolder;
-  base::Path path;
+  base::Path path;  ///< Not for kListedAsEmpty, which is an -I folder that lacks the name.
   /// For the key, where the order does not say which place this is: it names a system folder, or
   /// says that this is another reading of the place before.
   std::string_view mark;
@@ -49,7 +56,7 @@ struct Location {
 /// Its methods throw Bypass and os::Error.
 class Headers {
  public:
-  Headers(const std::vector<std::string>& folders, bool system_folders);
+  Headers(const std::vector<std::string>& folders, bool system_folders, bool may_list);
   Headers(const Headers&) = delete;
   Headers& operator=(const Headers&) = delete;
   ~Headers() { keep_for_next_scan(files_); }
@@ -73,6 +80,7 @@ class Headers {
 
   std::vector<std::vector<base::Path>> folders_;  // Each in all its decodings.
   bool system_folders_;
+  std::optional<Listings> listings_;
   std::unordered_map<std::string, std::vector<Location>> system_locations_;  // By name.
   std::unordered_map<std::string, const Header*> paths_;
   std::unordered_map<std::string, os::FileInfo::Id> folder_ids_;

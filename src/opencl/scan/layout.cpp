@@ -14,9 +14,6 @@
 namespace clkiln::scan {
 namespace {
 
-/// Its version rises whenever the same texts would give other digests.
-constexpr base::Format kTokensFormat{"CLKILN-L", 1};
-
 using TokensOfTexts = std::map<const SourceText*, TextTokens>;
 
 std::string without_gaps(std::string tokens) {
@@ -92,40 +89,6 @@ std::optional<DigestsOfTexts> digest_tokens(const Recipe& recipe, const OwnTexts
         base::digest_of(shows_gaps ? text.tokens : without_gaps(std::move(text.tokens)));
   }
   return digests;
-}
-
-std::optional<TokenDigests> remembered(const store::Disk& disk, const Recipe& recipe,
-                                       const std::function<std::optional<TokenDigests>()>& find) {
-  const std::string_view source = recipe.text;
-  const auto marker = find_marker(source);
-  base::Writer written;
-  written.raw(kTokensFormat.magic).number(kTokensFormat.version).text(name_of(recipe.kind));
-  written.digest(base::digest_of(
-      source.substr(0, marker ? marker->random.data() - source.data() : source.size())));
-  written.number(marker ? 1 : 0).optional_text(recipe.options).text(recipe.driver_options);
-  written.digest(recipe.includes.digest);
-  for (const EmbeddedHeader& header : recipe.headers) written.text(header.name).text(header.text);
-  const base::Digest id = base::digest_of(written.bytes());
-
-  std::optional<TokenDigests> tokens;
-  const bool is_noted = base::default_on<base::Error>([&] {
-    const auto bytes = disk.read(store::Item::kTokens, id, store::Disk::Use::kYes);
-    if (!bytes) return false;
-    base::Reader reader(base::unseal(kTokensFormat, *bytes));
-    if (reader.digest() != id) return false;
-    if (!reader.at_end()) tokens = read_token_digests(reader);
-    return true;
-  });
-  if (is_noted) return tokens;
-  tokens = find();
-  base::Writer note;
-  note.digest(id);
-  if (tokens) write_token_digests(note, *tokens);
-  if (disk.folder().writable()) {
-    base::error_from<base::Error>(
-        [&] { disk.write(store::Item::kTokens, id, base::seal(kTokensFormat, note.bytes())); });
-  }
-  return tokens;
 }
 
 }  // namespace clkiln::scan

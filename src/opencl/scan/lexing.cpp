@@ -110,7 +110,9 @@ std::optional<Spliced> splice_lines(std::string_view text) {
 
 Tokens tokens_of(std::string_view text) {
   using enum Token::Kind;
+  constexpr std::size_t kUsual = 8;
   Tokens tokens;
+  tokens.reserve(kUsual);
   for (;;) {
     const std::string_view rest = past_blanks(text);
     if (rest.empty() || is_line_end(rest[0]) || rest.starts_with("//")) return tokens;

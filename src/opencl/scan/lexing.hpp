@@ -28,8 +28,12 @@ inline bool is_doubtful_char(char c) {
          (c < ' ' && !is_blank(c) && !is_line_end(c));
 }
 
+/// None of `words` is empty.
 inline bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
+  // Most differ at once, and this is quicker than a call to compare them.
+  return !word.empty() && std::ranges::any_of(words, [&](std::string_view each) {
+    return each[0] == word[0] && each == word;
+  });
 }
 
 /// The identifier characters that `text` starts with.

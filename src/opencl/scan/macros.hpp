@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "base/error.hpp"
@@ -79,11 +80,15 @@ class Macros {
   [[nodiscard]] std::size_t gains() const { return gains_; }
 
  private:
+  struct NameHash : std::hash<std::string_view> {
+    using is_transparent = void;  // NOLINT(readability-identifier-naming): the library's name.
+  };
+
   void replace(Meanings& slot, Meanings meanings);
   bool merge(Meanings& into, const Meanings& more);
 
   Budget& budget_;
-  std::map<std::string, Meanings, std::less<>> names_;
+  std::unordered_map<std::string, Meanings, NameHash, std::equal_to<>> names_;
   Meanings untouched_;
   std::vector<std::pair<Meanings*, Meanings>> undo_;
   std::size_t open_forks_ = 0;

@@ -14,16 +14,9 @@ enum ScanFlag : std::uint64_t {
   kPathsMatter = 1,
   kHasTokens = 2,
   kIsKeyedAsWritten = 4,
-  kHasMacros = 8
+  kHasMacros = 8,
+  kLacksEmptyPlaces = 16
 };
-
-void write_macros(base::Writer& writer, const cl::DeviceMacros& macros) {
-  writer.number(macros.size());
-  for (const auto& [name, values] : macros) {
-    writer.text(name).number(values.size());
-    for (const std::string& value : values) writer.text(value);
-  }
-}
 
 cl::DeviceMacros read_macros(base::Reader& reader) {
   cl::DeviceMacros macros;
@@ -41,7 +34,8 @@ void write_scanned(base::Writer& writer, const Recipe& recipe) {
       .number(flag(includes.paths_matter, kPathsMatter) |
               flag(recipe.tokens.has_value(), kHasTokens) |
               flag(recipe.is_keyed_as_written, kIsKeyedAsWritten) |
-              flag(!recipe.device_macros.empty(), kHasMacros));
+              flag(!recipe.device_macros.empty(), kHasMacros) |
+              flag(includes.lacks_empty_places, kLacksEmptyPlaces));
   if (recipe.tokens) write_token_digests(writer, *recipe.tokens);
   if (!recipe.device_macros.empty()) write_macros(writer, recipe.device_macros);
   writer.number(includes.lookups.size());
@@ -56,6 +50,7 @@ void read_scanned(base::Reader& reader, Recipe& recipe) {
   includes.digest = reader.digest();
   const std::uint64_t flags = reader.number();
   includes.paths_matter = (flags & kPathsMatter) != 0;
+  includes.lacks_empty_places = (flags & kLacksEmptyPlaces) != 0;
   recipe.is_keyed_as_written = (flags & kIsKeyedAsWritten) != 0;
   if ((flags & kHasTokens) != 0) recipe.tokens = read_token_digests(reader);
   if ((flags & kHasMacros) != 0) recipe.device_macros = read_macros(reader);
@@ -126,6 +121,14 @@ void write_recipe(base::Writer& writer, const Recipe& recipe) {
 
 Recipe read_recipe(base::Reader& reader, std::uint64_t version) {
   return read_recipe_at(reader, version, 0);
+}
+
+void write_macros(base::Writer& writer, const cl::DeviceMacros& macros) {
+  writer.number(macros.size());
+  for (const auto& [name, values] : macros) {
+    writer.text(name).number(values.size());
+    for (const std::string& value : values) writer.text(value);
+  }
 }
 
 void write_token_digests(base::Writer& writer, const TokenDigests& tokens) {

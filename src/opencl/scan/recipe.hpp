@@ -39,6 +39,8 @@ struct Includes {
   base::Digest digest{};
   /// Paths reach the code, through __FILE__ or debug information: the headers may not be moved.
   bool paths_matter = false;
+  /// The lookups leave out places that a folder's listing has shown to be empty.
+  bool lacks_empty_places = false;
 
   std::string time_macro;  ///< The first that the code may use. It is not encoded.
 };
@@ -100,6 +102,7 @@ inline constexpr std::uint64_t kRecipeVersion = 3;
 void write_recipe(base::Writer& writer, const Recipe& recipe);
 Recipe read_recipe(base::Reader& reader, std::uint64_t version = kRecipeVersion);
 
+void write_macros(base::Writer& writer, const cl::DeviceMacros& macros);
 void write_token_digests(base::Writer& writer, const TokenDigests& tokens);
 TokenDigests read_token_digests(base::Reader& reader);
 

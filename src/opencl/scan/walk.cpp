@@ -137,7 +137,12 @@ class Walker {
       for (; mark != marks.end() && mark->at < directive.end; ++mark) {
         reach(*mark, &directive, visit, depth);
       }
-      if (apply_directive(directive, open)) {
+      if (depth == 0 && mark == marks.end()) return;  // No later macro can lead to a file.
+      if (const std::size_t end =
+              end_if_idle(directives, at, mark == marks.end() ? nullptr : &*mark);
+          end > at) {
+        at = end;
+      } else if (apply_directive(directive, open)) {
         ++at;
       } else {
         at = directive.next_part;
@@ -145,6 +150,17 @@ class Walker {
       }
     }
     for (; mark != marks.end(); ++mark) reach(*mark, nullptr, visit, depth);
+  }
+
+  /// Past the conditional that starts at `first`, if it holds no other directive and no mark: it
+  /// then needs no evaluation. Otherwise `first`.
+  static std::size_t end_if_idle(const std::vector<Directive>& directives, std::size_t first,
+                                 const Mark* next_mark) {
+    if (directives[first].kind >= Kind::kElif) return first;
+    std::size_t last = first;
+    while (directives[last].next_part == last + 1) ++last;
+    const bool has_mark = next_mark != nullptr && next_mark->at < directives[last].end;
+    return directives[last].kind == Kind::kEndif && !has_mark ? last + 1 : first;
   }
 
   /// Returns whether the preprocessor may read the lines that follow.
@@ -244,6 +260,7 @@ class Walker {
     bool is_sure = os::is_absolute(os::decodings_of(name).front()) || base::contains(name, "\"");
     for (const Location& location : headers_.locations(name, from.folder)) {
       check_limit(++lookups_, kMaxLookups, "places to look for headers");
+      if (location.kind == Location::Kind::kListedAsEmpty) continue;
       const Header* header = headers_.at(location.path);
       if (header == nullptr) continue;
       is_sure = is_sure || location.kind == Location::Kind::kIncludeFolder ||

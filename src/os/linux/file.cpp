@@ -207,10 +207,11 @@ std::vector<std::string> list_folder(const Path& path) {
   if (!folder && means_absent(errno)) return {};
   if (!folder) fail("list", path);
   std::vector<std::string> names;
-  while (const dirent* item = readdir(folder.get())) {
+  for (const dirent* item = nullptr; errno = 0, (item = readdir(folder.get())) != nullptr;) {
     const std::string_view name = item->d_name;
     if (name != "." && name != "..") names.emplace_back(name);
   }
+  if (errno != 0 && !means_absent(errno)) fail("list", path);
   return names;
 }
 
