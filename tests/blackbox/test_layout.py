@@ -45,7 +45,8 @@ def test_no_hit_on_another_layout_differs_from_a_compile(box, seed):
         for number, tricky in enumerate([*rng.sample(layouts.TRICKY, 7), *[("", "")] * 3])
     ]
     build(box, [first for first, *_ in programs])
-    assert 0 in check_against_compiles(box, [case for _, *rest in programs for case in rest])
+    compiles = check_against_compiles(box, [case for _, *rest in programs for case in rest])
+    assert compiles[-6:] == [0] * 6  # Those that have nothing tricky.
 
 
 @pytest.mark.drivers(*SHARING)
@@ -100,6 +101,12 @@ def test_argument_whose_type_is_named_by_its_position_keeps_its_own(box):
         ("void f(int a) { a = -1; }", "void f(int a) { a =- 1; }", ""),
         ("#define A 1+2\n#define A 1+2", "#define A 1+2\n#define A 1 + 2", ""),
         ("#define A 1+2", "#define A 1 + 2", "-DA=1+2"),
+        ("#define C(a,b) a##b\nC(_,_LINE__)", "#define C(a,b) a##b\n\nC(_,_LINE__)", ""),
+        ("#define C(a,b) a##b\nC(i,f)(1)\n;", "#define C(a,b) a##b\nC(i,f)(1);", ""),
+        ("#define W(c,b) if (c) b\nW(1,\n);", "#define W(c,b) if (c) b\nW(1,);", ""),
+        ("#define I(x) x\nI(if (1)\n);", "#define I(x) x\nI(if (1));", ""),
+        ("#define I if (\nI\n1);", "#define I if (\nI 1);", ""),
+        ("W(\n1);", "W(1);", "-DW=if"),
         ("/* a */", "/* /* a */", ""),
         ("#define A \\\n1", "#define A \\ \n1", ""),
         ("", "\n", "-g"),
@@ -128,6 +135,31 @@ def test_options_share_an_entry_only_if_they_mean_the_same(box, options, compile
     box.env.update(POSE_AS_POCL)
     box.probe("options=-DA=1 -DA=3 -DB=2 -cl-mad-enable", "build=kernel.cl")
     assert box.probe(f"options={options}", "build=kernel.cl").compiles == compiles
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "compiles"),
+    [
+        ("", " ", 0),
+        (
+            "-D__FAST_RELAXED_MATH__=5 -cl-fast-relaxed-math",
+            "-cl-fast-relaxed-math -D__FAST_RELAXED_MATH__=5",
+            1,
+        ),
+        ("-DA=1 -DB=/* -DC=*/", "-DB=/* -DA=1 -DC=*/", 1),
+    ],
+)
+@pytest.mark.drivers("pocl", "intel")
+def test_options_that_hit_are_answered_as_a_compile_would(box, first, second, compiles):
+    build(box, [{"source": SOURCE, "options": first}])
+    assert check_against_compiles(box, [{"source": SOURCE, "options": second}]) == [compiles]
+
+
+def test_prose_in_a_skipped_branch_does_not_keep_layouts_apart(box):
+    box.env.update(POSE_AS_POCL)
+    for year, compiles in [(2026, 1), (2027, 0)]:
+        box.write("kernel.cl", kernel(before=f"// {year}\n#if 0\nIt isn't done.\n#endif"))
+        assert box.probe().compiles == compiles
 
 
 def test_driver_that_nobody_has_checked_shares_nothing(box):
@@ -212,7 +244,7 @@ def test_scan_takes_the_branches_that_the_driver_takes_on_the_devices_macros(box
     fields = box.clkiln("show", "--json", entry["key"]).json()["fields"]
     keyed = {os.path.basename(each["label"]) for each in fields if each["name"] == "header"}
     assert len(read) == len(conditions) and read <= keyed and names[-1] not in keyed
-    assert ("no3.h" in keyed and "yes3.h" in keyed) == (box.driver == "oclgrind")
+    assert ("no3.h" in keyed and "yes3.h" in keyed) == (box.driver in ("oclgrind", "nvidia"))
 
 
 def test_note_of_a_large_scan_does_not_outlive_a_change_in_what_is_included(box):

@@ -57,7 +57,7 @@ TEST_F(Keys, DifferForEveryPartOfARecipe) {
       [](Recipe&) {},
       [](Recipe& r) { r.text = std::string("y"); },
       [](Recipe& r) { r.options = ""; },
-      [](Recipe& r) { r.options = " "; },
+      [](Recipe& r) { r.options = "-w"; },
       [](Recipe& r) { r.is_il = true; },
       [](Recipe& r) { r.kind = Kind::kCompile; },
       [](Recipe& r) { r.constants[1] = "a"; },

@@ -201,7 +201,7 @@ TEST_F(Scan, EndsOnMacroBombs) {
   EXPECT_EQ(looked_at(tools + doubling + "#include X(A99)"), "computed-include");
   EXPECT_EQ(looked_at(tools + doubling + "#include X(P99(a))"), "computed-include");
   EXPECT_EQ(looked_at(tools + choices + "#include X(" + all + ")"), "computed-include");
-  for (int i = 0; i < 5000; ++i) doubling += "#if A99\n#endif\n";
+  for (int i = 0; i < 5000; ++i) doubling += "#if A99\n#undef B\n#endif\n";
   EXPECT_EQ(branches("1", doubling), "no yes");
 }
 

@@ -153,7 +153,8 @@ bool Queue::take_room(TaskKind kind, std::uint64_t size) const {
   if (estimate.tasks < kFewTasks ||
       (!fits() && base::age_of(estimate.listed) > std::chrono::seconds(1))) {
     estimate = {.listed = base::now()};
-    for (const TaskId& id : list()) {
+    // A fault here must not cost the task.
+    for (const TaskId& id : base::default_on<os::Error>([&] { return list(); })) {
       if (id.kind != kind) continue;
       ++estimate.tasks;
       estimate.bytes += os::file_info(path_of(id)).value_or(os::FileInfo{}).size;

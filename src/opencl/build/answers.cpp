@@ -94,7 +94,8 @@ void generalize_answers(Entry& entry, const std::optional<std::string>& options,
                         const std::string& driver_options, bool driver_tidies_options) {
   const std::string own = options.value_or("");
   const bool is_repeated =
-      !own.empty() && entry.options.bytes == (driver_tidies_options ? tidied(own) : own) + '\0';
+      entry.options.status == CL_SUCCESS &&
+      entry.options.bytes == (driver_tidies_options ? tidied(own) : own) + '\0';
   const std::string given = all_options(options, driver_options);
   std::map<std::string_view, std::size_t> numbers;
   std::size_t count = 0;
@@ -110,7 +111,7 @@ void generalize_answers(Entry& entry, const std::optional<std::string>& options,
   });
   if (has_path) entry.options.bytes = kAsGiven;
   if (is_repeated) entry.options.bytes = driver_tidies_options ? kTidied : kAsGiven;
-  if (!own.empty()) entry.log.bytes = with_line_end(entry.log.bytes, own, kOptionsInLog);
+  entry.log.bytes = with_line_end(entry.log.bytes, own, kOptionsInLog);
 
   entry.folders_in_log.clear();
   for (const scan::Word& folder : scan::include_operands(options.value_or("")))
@@ -164,9 +165,9 @@ bool answers_hold_for(const Entry& entry, const key::Key& key) {
   // Clang calls a type that has no name by its position: "struct (unnamed at k.cl:3:9)".
   if (names_position(entry.log.bytes) || base::contains(encode_kernels(kernels_of(entry)), " at "))
     return false;
+  const bool repeats_options = entry.options.bytes == kAsGiven || entry.options.bytes == kTidied;
   return options_in(entry.key) == options_in(key) ||
-         (!base::contains(entry.options.bytes, {&kWordMark, 1}) &&
-          !base::contains(entry.log.bytes, "-D"));
+         (repeats_options && !base::contains(entry.log.bytes, "-D"));
 }
 
 }  // namespace clkiln::opencl

@@ -1,7 +1,5 @@
 #include "opencl/cl/device_macros.hpp"
 
-#include <utility>
-
 #include "base/text.hpp"
 #include "opencl/cl/query.hpp"
 
@@ -34,7 +32,8 @@ DeviceMacros macros_of(const Dispatch& cl, cl_device_id device, const Quirks& qu
   if (!quirks.defines_device_macros || version < "120") return macros;
 
   // With no -cl-std, drivers differ.
-  macros[std::string(kLanguageMacro)] = std::exchange(versions, {version});
+  macros[std::string(kLanguageMacro)] = versions;
+  if (!quirks.version_follows_language) versions = {version};
   macros.insert(
       {{"CL_VERSION_1_0", {"100"}}, {"CL_VERSION_1_1", {"110"}}, {"CL_VERSION_1_2", {"120"}}});
   if (version >= "200") macros["CL_VERSION_2_0"] = {"200"};

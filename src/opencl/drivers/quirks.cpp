@@ -180,6 +180,7 @@ std::vector<Quirks> make_quirks() {
        .builtin_header = "cl_kernel.h",
        .ignores_layout = true,
        .defines_device_macros = true,
+       .version_follows_language = true,
        .cache_variable = "CUDA_CACHE_PATH",
        .home_cache = ".nv/ComputeCache",
        .cache_limits = {"CUDA_CACHE_DISABLE", "CUDA_CACHE_MAXSIZE"},

@@ -100,6 +100,8 @@ struct Quirks {
   bool ignores_layout = false;
   /// It defines __OPENCL_VERSION__ and its like as the specification says. The tests check that.
   bool defines_device_macros = false;
+  /// But that macro follows -cl-std.
+  bool version_follows_language = false;
   /// It repeats a build's options with single spaces, and not as they were given.
   bool tidies_options = false;
 

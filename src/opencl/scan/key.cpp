@@ -132,7 +132,8 @@ void add_token_fields(const Recipe& recipe, std::vector<Field>& fields) {
     if (std::ranges::count(fields, name, &Field::name) > 0)
       fields.push_back(key::tokens_field(name, digest));
   };
-  if (const auto options = tidy_options(recipe.keyed_options.value_or("")))
+  if (const auto options =
+          recipe.keyed_options ? tidy_options(*recipe.keyed_options) : std::nullopt)
     add("options", base::digest_of(*options));
   if (!recipe.tokens) return;
   add("source", recipe.tokens->source);

@@ -41,6 +41,17 @@ bool check_definitions(TokensOfTexts& all, const Recipe& recipe) {
   return false;
 }
 
+bool definitions_may_warn(std::string_view options) {
+  for (const auto& [name, macro] : macros_in_options(options, "")) {
+    for (const std::string& definition : macro.definitions) {
+      const std::string line = base::concat("#define ", name, definition);
+      const std::optional<TextTokens> text = tokens_in(SourceText(line));
+      if (text && text->may_warn) return true;
+    }
+  }
+  return false;
+}
+
 /// A worker that has only a recording moves such a file, and so changes the source.
 bool includes_by_absolute_path(const SourceText& source) {
   return std::ranges::any_of(source.marks(), [](const Mark& mark) {
@@ -52,7 +63,7 @@ bool uses_layout_words(const Recipe& recipe, const OwnTexts& texts, const Header
   const std::string options = without_include_paths(recipe.options.value_or(""));
   Pieces pieces(recipe, texts, headers);
   return std::ranges::any_of(kLayoutWords, [&](std::string_view word) {
-    return base::contains(options, word) || pieces.spell(word);
+    return base::contains(options, word) || pieces.spell(word, word.starts_with("__") ? 1 : 2);
   });
 }
 
@@ -71,6 +82,7 @@ std::optional<DigestsOfTexts> digest_tokens(const Recipe& recipe, const OwnTexts
   TokensOfTexts all;
   bool shows_gaps = base::contains(options, "#") || base::contains(options, "%:");
   const bool warns = std::ranges::count(split_options(options), "-w", &Word::text) == 0;
+  if (warns && definitions_may_warn(options)) return std::nullopt;
   for (const SourceText* source : sources) {
     std::optional<TextTokens> text = tokens_in(*source);
     if (!text || (warns && text->may_warn)) return std::nullopt;

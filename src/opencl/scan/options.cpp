@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "core/key/bypass.hpp"
 #include "opencl/scan/lexing.hpp"
+#include "opencl/scan/macros.hpp"
 #include "os/file.hpp"
 #include "os/paths.hpp"
 #include "os/system.hpp"
@@ -345,7 +346,10 @@ std::optional<std::string> tidy_options(std::string_view options) {
         split_words(options, reading), words,
         [](const Word& a, const Word& b) { return a.begin == b.begin && a.end == b.end; });
   };
-  if (words.empty() || may_swallow_an_option(words) || !has_only_plain_options(options) ||
+  // The definitions become the lines of one text.
+  const auto joins_lines = [&](std::string_view part) { return base::contains(options, part); };
+  if (std::ranges::any_of(std::array{"/*", "\\", "??"}, joins_lines) ||
+      may_swallow_an_option(words) || !has_only_plain_options(options) ||
       !std::ranges::all_of(readings_of(options), is_read_alike))
     return std::nullopt;
 
@@ -361,7 +365,9 @@ std::optional<std::string> tidy_options(std::string_view options) {
     // The order of these matters, and not every driver takes them.
     if (!is_definition && starts_with_any(base::without(word, "\""), {"-D", "-U"}))
       return std::nullopt;
-    (is_definition ? definitions : others).push_back(std::move(word));
+    // A flag may define the same name.
+    const bool may_move = is_definition && !may_be_driver_macro(first_word(word.substr(2)));
+    (may_move ? definitions : others).push_back(std::move(word));
   }
   std::ranges::stable_sort(definitions, {},
                            [](std::string_view word) { return first_word(word.substr(2)); });

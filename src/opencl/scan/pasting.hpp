@@ -11,13 +11,14 @@
 namespace clkiln::scan {
 
 /// The words of the options, the recipe's texts and the headers read so far, in every branch. A
-/// piece is a word of two characters or more, outside comments and strings.
+/// piece is a word outside comments and strings.
 class Pieces {
  public:
   Pieces(const Recipe& recipe, const OwnTexts& texts, const Headers& headers);
 
-  /// Whether the program has ##, and two or more of them spell the name.
-  bool spell(std::string_view name);
+  /// Whether the program has ##, and two or more of them spell the name. Most programs have
+  /// enough words of one letter to spell some name by chance.
+  bool spell(std::string_view name, std::size_t shortest_piece = 2);
   /// For the reserved words that they spell.
   Findings findings();
 

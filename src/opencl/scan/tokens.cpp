@@ -1,6 +1,7 @@
 #include "opencl/scan/tokens.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.hpp"
 
@@ -24,7 +25,9 @@ std::size_t punctuator_size(std::string_view text) {
 /// follows either one directive, or all the code between the directives.
 class Statements {
  public:
-  void add(std::string_view token, bool follows_gap) {
+  void add(std::string_view token, bool follows_gap, bool is_parameter = false) {
+    // Where a macro gives the body or takes the head, that body may be empty.
+    if (ends_head_ && (is_parameter || token == ")" || token == ",")) may_warn_ = true;
     const bool in_head = !brackets_.empty() && brackets_.back();
     if (token == ";") {
       // A macro's argument may become the body too.
@@ -43,12 +46,16 @@ class Statements {
   }
 
   /// Its branches may each open brackets of their own.
-  void add_conditional() { may_warn_ = may_warn_ || std::ranges::count(brackets_, true) > 0; }
+  void add_conditional() { may_warn_ = may_warn_ || is_in_head(); }
 
   /// A macro that ends in a head takes its body from where it is used.
-  [[nodiscard]] bool may_warn() const { return may_warn_ || starts_head_ || ends_head_; }
+  [[nodiscard]] bool may_warn() const {
+    return may_warn_ || starts_head_ || ends_head_ || is_in_head();
+  }
 
  private:
+  [[nodiscard]] bool is_in_head() const { return std::ranges::count(brackets_, true) > 0; }
+
   std::vector<bool> brackets_;  // Whether each holds the head of a statement.
   std::vector<bool> braces_;    // Whether each is the body of a "do".
   std::string_view last_;
@@ -85,9 +92,13 @@ class Tokenizer {
 
  private:
   void read_code(std::size_t end, Statements& statements) {
+    const char* last_end = text_.data() + at_;
     for (std::string_view token; !(token = next(end)).empty();) {
       statements.add(token, follows_gap_);
-      write(token);
+      // Macros have more ways to make an empty statement than `Statements` knows.
+      const std::string_view gap(last_end, token.data());
+      write(token, token == ";" && std::ranges::any_of(gap, is_line_end));
+      last_end = token.data() + token.size();
     }
   }
 
@@ -115,9 +126,13 @@ class Tokenizer {
     follows_gap_ = false;
     write(definition.name);
     Statements body;
+    std::set<std::string_view> parameters;
+    bool in_parameters = false;
     for (std::string_view token, last; !(token = next(end)).empty(); last = token) {
       write(token, last.empty());  // That gap says whether the macro has parameters.
-      body.add(token, follows_gap_);
+      if (last.empty() || token == ")") in_parameters = token == "(" && !follows_gap_;
+      if (in_parameters) parameters.insert(token == "..." ? "__VA_ARGS__" : token);
+      body.add(token, follows_gap_, token != "(" && parameters.contains(token));
       if (token == "#" || token == "%:") result_.shows_gaps = true;
       if (token == ";" && last.empty()) result_.may_warn = true;
     }
@@ -176,11 +191,25 @@ class Tokenizer {
       if (std::ranges::count(kLayoutWords, word) > 0) is_sound_ = false;
       return word.size();
     }
+    if (const std::size_t size = prose_size(text); size > 0) return size;
     // The outline has found every comment and literal on which compilers agree.
     if (is_doubtful_char(text[0]) || text[0] == '"' || text[0] == '\'' ||
         is_one_of(text.substr(0, 2), {"//", "/*", "??"}))
       is_sound_ = false;
     return punctuator_size(text);
+  }
+
+  /// Of the rest of the line, from an apostrophe that no compiler takes in code: it is then in a
+  /// branch that is skipped. Otherwise 0.
+  [[nodiscard]] std::size_t prose_size(std::string_view text) const {
+    if (text[0] != '\'' || at_ < 2) return 0;
+    const auto is_letter = [](char c) { return c >= 'a' && c <= 'z'; };
+    const std::string_view rest = text.substr(0, text.find_first_of("\r\n"));
+    const auto is_in_rest = [&](std::string_view part) { return base::contains(rest, part); };
+    // Not after a prefix such as "u".
+    const bool is_prose = is_letter(text_[at_ - 1]) && is_identifier_char(text_[at_ - 2]) &&
+                          !is_in_rest("#") && std::ranges::none_of(kLayoutWords, is_in_rest);
+    return is_prose ? rest.size() : 0;
   }
 
   /// One after a blank, or anywhere but in the tokens of a directive.

@@ -23,6 +23,11 @@ TRICKY = [
     ("", "o [ 0 ] += __builtin_LINE ( ) ;"),
     ("", "o [ 0 ] += __builtin_COLUMN ( ) ;"),
     ("# define GLUE^( a , b ) a ## b", "o [ 0 ] += GLUE ( __LI , NE__ ) ;"),
+    ("# define GLUE^( a , b ) a ## b", "o [ 0 ] += GLUE ( _ , _LINE__ ) ;"),
+    ("# define GLUE^( a , b ) a ## b", "GLUE^(^i^,^f^)^(^o^[^2^]^) ;"),
+    ("# define WITH^( c , b ) if ( c ) b", "WITH ( o [ 2 ] , ) ;"),
+    ("# define SAME^( x ) x", "SAME ( if ( o [ 2 ] ) ) ;"),
+    ("# define OPEN~if (", "OPEN~o [ 2 ] ) ;"),
     ("", "o [ 0 ] += HERE ;"),
     ("# define TEXT^( x ) # x", "o [ 1 ] += sizeof TEXT ( a + b ) ;"),
     ("# define QUOTE^( x ) %: x", "o [ 1 ] += sizeof QUOTE ( a + b ) ;"),
@@ -59,7 +64,9 @@ def lay_out(text: str, rng: random.Random, is_odd: bool = False) -> str:
         last = ""
         for place, token in re.findall(r"([ ~^]?)([^ ~^]+)", line):
             must_part = place == "~" or _JOINS.fullmatch(last[-1:] + token[0])
-            if must_part or (place == " " and rng.random() < 0.6):
+            if token == ";" and not is_odd:  # As any formatter has it.
+                laid += rng.choice(["", " "])
+            elif must_part or (place == " " and rng.random() < 0.6):
                 laid += _gap(rng, line.startswith("#"), is_odd)
             laid, last = laid + token.replace("@", " "), token
         laid += rng.choice(["\n", "\r\n", " // end\n", "\n\n"])
@@ -82,7 +89,7 @@ def variants(
     source = f'# include "h{number}.h"\nkernel void k ( global int * o ) {{\n{body}\n}}'
     definitions = ["A=2", "BB", "GIVEN=1+2", f"N={number}"] + ["HERE=__LINE__"] * ("HERE" in body)
     others = ["-I ./", *rng.choice([[], [], ["-cl-kernel-arg-info"], ["-w"], ["-Werror"]])]
-    is_odd, link = rng.random() < 0.2, rng.random() < 0.15
+    is_odd, link = parts[-1] in TRICKY and rng.random() < 0.5, rng.random() < 0.15
     return [
         {
             "source": lay_out(source, rng, is_odd and each > 0),
