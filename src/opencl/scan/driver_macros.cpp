@@ -1,7 +1,9 @@
 #include "opencl/scan/macros.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
+#include "base/once.hpp"
 #include "base/text.hpp"
 
 namespace clkiln::scan {
@@ -39,9 +41,14 @@ constexpr std::string_view kMacroNames =
 }  // namespace
 
 bool may_be_driver_macro(std::string_view name) {
-  return base::contains(kMacroNames, base::concat(" ", name, " ")) ||
-         std::ranges::any_of(base::split(kMacroPrefixes, " "),
-                             [&](std::string_view prefix) { return name.starts_with(prefix); });
+  const auto& prefixes = base::made_once([] { return base::split(kMacroPrefixes, " "); });
+  const auto& names = base::made_once([] {
+    const std::vector<std::string_view> all = base::split(kMacroNames, " ");
+    return std::unordered_set(all.begin(), all.end());
+  });
+  return names.contains(name) || std::ranges::any_of(prefixes, [&](std::string_view prefix) {
+           return name.starts_with(prefix);
+         });
 }
 
 }  // namespace clkiln::scan

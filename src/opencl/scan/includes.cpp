@@ -4,6 +4,7 @@
 #include "opencl/scan/headers.hpp"
 #include "opencl/scan/layout.hpp"
 #include "opencl/scan/limits.hpp"
+#include "opencl/scan/markers.hpp"
 #include "opencl/scan/note.hpp"
 #include "opencl/scan/options.hpp"
 #include "opencl/scan/pasting.hpp"
@@ -135,6 +136,8 @@ void scan_recipe(Recipe& recipe, bool keep_content, const store::Disk* disk) {
   with_scan(recipe, keep_content ? Places::kAll : Places::kSome, [&](Scan& scan) {
     const bool has_text = !recipe.is_il && recipe.kind != Kind::kLink;
     const bool may_note = has_text && disk != nullptr;
+    recipe.text_digest =
+        may_note ? std::optional(base::digest_of(before_random_part(recipe.text))) : std::nullopt;
     const base::Digest id = may_note ? note_id(recipe) : base::Digest();
     const std::optional<Note> note = may_note ? read_note(*disk, id) : std::nullopt;
     if (auto includes = note ? scan.includes_by(*note, keep_content) : std::nullopt) {

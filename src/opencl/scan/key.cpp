@@ -79,12 +79,14 @@ bool adds_paths(const cl::Identity& device) {
 
 Field source_field(const Recipe& recipe) {
   const std::string_view text = recipe.text;
-  const auto marker = recipe.ignores_marker ? find_marker(text) : std::nullopt;
-  if (!marker) return content_field(recipe.is_il ? "il" : "source", text);
+  const std::string_view before = before_random_part(text);
+  const bool is_marked = before.size() < text.size();
+  if (is_marked && !recipe.ignores_marker)
+    return content_field(recipe.is_il ? "il" : "source", text);
+  base::Digest digest = recipe.text_digest ? *recipe.text_digest : base::digest_of(before);
   // A second digest sets it apart from a source that ends where the random part begins.
-  Field field = content_field("source", text.substr(0, marker->random.data() - text.data()));
-  field.digest = base::digest_of(base::Writer().text("marked").digest(field.digest).bytes());
-  return field;
+  if (is_marked) digest = base::digest_of(base::Writer().text("marked").digest(digest).bytes());
+  return {recipe.is_il ? "il" : "source", "", digest, std::to_string(before.size()) + " bytes"};
 }
 
 void add_recipe_fields(const Recipe& recipe, bool with_paths, std::vector<Field>& fields) {

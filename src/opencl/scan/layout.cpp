@@ -98,7 +98,7 @@ std::optional<DigestsOfTexts> digest_tokens(const Recipe& recipe, const OwnTexts
   DigestsOfTexts digests;
   for (auto& [source, text] : all) {
     digests[source] =
-        base::digest_of(shows_gaps ? text.tokens : without_gaps(std::move(text.tokens)));
+        base::digest_of(shows_gaps ? std::move(text.tokens) : without_gaps(std::move(text.tokens)));
   }
   return digests;
 }

@@ -35,4 +35,9 @@ std::optional<Marker> find_marker(std::string_view source) {
   return std::nullopt;
 }
 
+std::string_view before_random_part(std::string_view source) {
+  const auto marker = find_marker(source);
+  return marker ? source.substr(0, marker->random.data() - source.data()) : source;
+}
+
 }  // namespace clkiln::scan

@@ -13,5 +13,7 @@ struct Marker {
 
 /// Only one that ends the source, and whose name the source has nowhere else.
 std::optional<Marker> find_marker(std::string_view source);
+/// The source up to the random part of its marker, or all of it.
+std::string_view before_random_part(std::string_view source);
 
 }  // namespace clkiln::scan

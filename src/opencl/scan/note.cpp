@@ -1,7 +1,5 @@
 #include "opencl/scan/note.hpp"
 
-#include "opencl/scan/markers.hpp"
-
 namespace clkiln::scan {
 namespace {
 
@@ -11,12 +9,9 @@ constexpr base::Format kScanFormat{"CLKILN-W", 1};
 }  // namespace
 
 base::Digest note_id(const Recipe& recipe) {
-  std::string_view source = recipe.text;
-  const auto marker = find_marker(source);
-  if (marker) source = source.substr(0, marker->random.data() - source.data());
   base::Writer all;
   all.raw(kScanFormat.magic).number(kScanFormat.version).text(name_of(recipe.kind));
-  all.digest(base::digest_of(source)).number(marker ? 1 : 0).optional_text(recipe.options);
+  all.digest(recipe.text_digest.value()).number(recipe.text.size()).optional_text(recipe.options);
   all.text(recipe.driver_options).number(recipe.sees_system_headers ? 1 : 0);
   write_macros(all, recipe.device_macros);
   for (const EmbeddedHeader& header : recipe.headers) all.text(header.name).text(header.text);

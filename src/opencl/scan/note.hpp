@@ -16,7 +16,7 @@ struct Note {
   std::optional<TokenDigests> tokens;
 };
 
-/// Covers all that a scan depends on but the files.
+/// Covers all that a scan depends on but the files. The recipe has its `text_digest`.
 base::Digest note_id(const Recipe& recipe);
 
 // A fault of the disk only costs time.

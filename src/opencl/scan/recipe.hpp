@@ -84,6 +84,8 @@ struct Recipe {
   base::Path working_folder;
   FloatModes float_modes;
   Includes includes;
+  /// Of the text without any marker's random part, where a scan has needed that. It is not encoded.
+  std::optional<base::Digest> text_digest;
   std::optional<TokenDigests> tokens;  ///< Nothing where the layout could show.
 
   /// The builder sets this if the entry for the tokens serves only another layout of them.

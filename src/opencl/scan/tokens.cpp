@@ -8,15 +8,18 @@
 namespace clkiln::scan {
 namespace {
 
+using namespace std::string_view_literals;
+
 /// Of the punctuator that `text` starts with.
 std::size_t punctuator_size(std::string_view text) {
-  constexpr std::string_view kSecondCharacters = "=<>+-&|#:%.^";
-  if (text.size() < 2 || kSecondCharacters.find(text[1]) == std::string_view::npos) return 1;
-  for (const std::string_view known : {"%:%:", "<<=", ">>=", "...", "->", "++", "--", "<<",
+  static constexpr auto kLong =
+      std::to_array<std::string_view>({"%:%:", "<<=", ">>=", "...", "->", "++", "--", "<<",
                                        ">>",   "<=",  ">=",  "==",  "!=", "&&", "||", "*=",
                                        "/=",   "%=",  "+=",  "-=",  "&=", "^=", "|=", "##",
-                                       "<:",   ":>",  "<%",  "%>",  "%:", "::", "^^"}) {
-    if (text.starts_with(known)) return known.size();
+                                       "<:",   ":>",  "<%",  "%>",  "%:", "::", "^^"});
+  if (text.size() < 2 || is_blank(text[1]) || is_identifier_char(text[1])) return 1;
+  for (const std::string_view known : kLong) {
+    if (known[0] == text[0] && text.starts_with(known)) return known.size();
   }
   return 1;
 }
@@ -26,23 +29,26 @@ std::size_t punctuator_size(std::string_view text) {
 class Statements {
  public:
   void add(std::string_view token, bool follows_gap, bool is_parameter = false) {
+    const char sign = token.size() == 1 ? token[0] : ' ';
     // Where a macro gives the body or takes the head, that body may be empty.
-    if (ends_head_ && (is_parameter || token == ")" || token == ",")) may_warn_ = true;
+    if (ends_head_ && (is_parameter || sign == ')' || sign == ',')) may_warn_ = true;
     const bool in_head = !brackets_.empty() && brackets_.back();
-    if (token == ";") {
+    if (sign == ';') {
       // A macro's argument may become the body too.
-      may_warn_ = may_warn_ || ends_head_ || last_ == "," || (last_ == "(" && !in_head);
+      may_warn_ = may_warn_ || ends_head_ || last_ == ',' || (last_ == '(' && !in_head);
     }
-    if ((starts_head_ && token != "(") || (ends_sign_ && follows_gap)) may_warn_ = true;
-    ends_head_ = token == ")" && in_head;
-    ends_sign_ = last_ == "=" && !follows_gap && (token == "-" || token == "+");
-    if (token == "(") brackets_.push_back(starts_head_);
-    if (token == ")" && !brackets_.empty()) brackets_.pop_back();
-    starts_head_ = is_one_of(token, {"if", "for", "switch"}) || (token == "while" && !ends_do_);
-    ends_do_ = token == "}" && !braces_.empty() && braces_.back();
-    if (token == "{") braces_.push_back(last_ == "do");
-    if (token == "}" && !braces_.empty()) braces_.pop_back();
-    last_ = token;
+    if ((starts_head_ && sign != '(') || (ends_sign_ && follows_gap)) may_warn_ = true;
+    ends_head_ = sign == ')' && in_head;
+    ends_sign_ = last_ == '=' && !follows_gap && (sign == '-' || sign == '+');
+    if (sign == '(') brackets_.push_back(starts_head_);
+    if (sign == ')' && !brackets_.empty()) brackets_.pop_back();
+    starts_head_ = token == "if"sv || token == "for"sv || token == "switch"sv ||
+                   (token == "while"sv && !ends_do_);
+    ends_do_ = sign == '}' && !braces_.empty() && braces_.back();
+    if (sign == '{') braces_.push_back(follows_do_);
+    if (sign == '}' && !braces_.empty()) braces_.pop_back();
+    follows_do_ = token == "do"sv;
+    last_ = sign;
   }
 
   /// Its branches may each open brackets of their own.
@@ -58,7 +64,8 @@ class Statements {
 
   std::vector<bool> brackets_;  // Whether each holds the head of a statement.
   std::vector<bool> braces_;    // Whether each is the body of a "do".
-  std::string_view last_;
+  char last_ = ' ';
+  bool follows_do_ = false;
   bool starts_head_ = false;
   bool ends_head_ = false;
   bool ends_do_ = false;
@@ -97,7 +104,7 @@ class Tokenizer {
       statements.add(token, follows_gap_);
       // Macros have more ways to make an empty statement than `Statements` knows.
       const std::string_view gap(last_end, token.data());
-      write(token, token == ";" && std::ranges::any_of(gap, is_line_end));
+      write(token, token == ";"sv && std::ranges::any_of(gap, is_line_end));
       last_end = token.data() + token.size();
     }
   }
@@ -115,7 +122,7 @@ class Tokenizer {
       bool in_name = false;
       for (std::string_view token; !(token = next(directive.end)).empty();) {
         write(token, in_name);
-        in_name = directive.kind == Directive::Kind::kInclude && (in_name || token == "<");
+        in_name = directive.kind == Directive::Kind::kInclude && (in_name || token == "<"sv);
       }
     }
     start_line();
@@ -130,11 +137,11 @@ class Tokenizer {
     bool in_parameters = false;
     for (std::string_view token, last; !(token = next(end)).empty(); last = token) {
       write(token, last.empty());  // That gap says whether the macro has parameters.
-      if (last.empty() || token == ")") in_parameters = token == "(" && !follows_gap_;
-      if (in_parameters) parameters.insert(token == "..." ? "__VA_ARGS__" : token);
-      body.add(token, follows_gap_, token != "(" && parameters.contains(token));
-      if (token == "#" || token == "%:") result_.shows_gaps = true;
-      if (token == ";" && last.empty()) result_.may_warn = true;
+      if (last.empty() || token == ")"sv) in_parameters = token == "("sv && !follows_gap_;
+      if (in_parameters) parameters.insert(token == "..."sv ? "__VA_ARGS__" : token);
+      body.add(token, follows_gap_, token != "("sv && parameters.contains(token));
+      if (token == "#"sv || token == "%:"sv) result_.shows_gaps = true;
+      if (token == ";"sv && last.empty()) result_.may_warn = true;
     }
     result_.may_warn = result_.may_warn || body.may_warn();
     definition.end = result_.tokens.size();
@@ -194,7 +201,7 @@ class Tokenizer {
     if (const std::size_t size = prose_size(text); size > 0) return size;
     // The outline has found every comment and literal on which compilers agree.
     if (is_doubtful_char(text[0]) || text[0] == '"' || text[0] == '\'' ||
-        is_one_of(text.substr(0, 2), {"//", "/*", "??"}))
+        text.starts_with("//"sv) || text.starts_with("/*"sv) || text.starts_with("??"sv))
       is_sound_ = false;
     return punctuator_size(text);
   }

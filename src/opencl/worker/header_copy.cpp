@@ -102,6 +102,7 @@ HeaderCopy::HeaderCopy(const base::Path& parent, const scan::Recipe& recipe,
 scan::Recipe HeaderCopy::redirect(const scan::Recipe& recipe) const {
   scan::Recipe moved = recipe;
   moved.working_folder = working_folder_;
+  moved.text_digest.reset();
   if (recipe.options)
     moved.options = move_include_folders(*recipe.options, root_in_options_.string());
   if (!recipe.is_il) moved.text = move_absolute_includes(recipe.text, root_.string());
