@@ -90,6 +90,8 @@ bool is_stopped(int pid);
 std::vector<int> ancestors(std::size_t most);
 /// No later than it really was.
 base::Time start_of_this_process();
+/// How long this thread has been on a processor.
+base::Duration time_of_this_thread();
 /// This process's, without the program's name. Empty if the system does not say.
 std::vector<std::string> arguments(int pid);
 std::string host_name();

@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from harness import POSE_AS_POCL, PROBE, kernel
+from harness import PROBE, kernel
 from harness.fleet import Fleet, patient
 from harness.nvrtc import APPS
 from harness.web import Answer, web
@@ -173,15 +173,18 @@ def test_worker_of_multiprocessing_belongs_to_its_script(box, method):
     assert [each["application"] for each in builds(box)] == ["job"]
 
 
+@pytest.mark.drivers("pocl")
 def test_compiler_s_start_is_saved_once_in_a_process_and_not_if_it_misses(box):
-    box.env.update(POSE_AS_POCL, FAKECL_ON_COMPILE=200)
-    steps = [[f"options=-DVARIANT={number}", "build=kernel.cl"] for number in range(3)]
+    steps = [[f"options=-DVARIANT={number}", "launch=0", "build=kernel.cl"] for number in range(3)]
     for alone in steps[:2]:
         box.probe(*alone)
     box.empty_driver_cache()
     report = report_of(box, PROBE, *steps[0], *steps[1], *steps[2])[1]
     first, second, miss = (each["seconds_saved"] for each in report["builds"])
-    assert (second, miss, report["seconds_saved"]) == (0, -first, 0)
+    # Up to a second of each compile counts as the start.
+    assert first > 0 and miss == -min(first, 1)
+    assert second <= max(0, report["builds"][1]["compile_seconds"] - 1)
+    assert report["seconds_saved"] <= first + second + miss + 1e-6
 
 
 def test_gate_sees_a_process_that_cannot_reach_the_run_s_own_journal(box):

@@ -9,6 +9,7 @@
 #include "opencl/build/steps.hpp"
 #include "opencl/cl/variables.hpp"
 #include "opencl/scan/includes.hpp"
+#include "os/process.hpp"
 
 namespace clkiln::opencl {
 namespace {
@@ -49,8 +50,11 @@ Compiled compile_watched(const store::Store& store, const BuildRequest& request,
   if (!targets.empty() && request.policy.watches_headers) headers.emplace(request.recipe);
   static std::atomic<bool> has_compiled = false;
   const bool is_first = !has_compiled;
+  const base::Duration worked_before = os::time_of_this_thread();
   const base::Stopwatch watch;
   Compiled compiled{run(salt), std::move(devices), watch.elapsed()};
+  if (!targets.empty() && targets.front().identity->quirks->builds_wait_for_launches)
+    compiled.time = std::min(compiled.time, os::time_of_this_thread() - worked_before);
   has_compiled = true;
   compiled.was_first = is_first;
   compiled.salt = salt;

@@ -101,6 +101,7 @@ std::vector<Quirks> make_quirks() {
        .tidies_options = true,
        .null_options_keep_arguments = true,
        .starts_slowly = true,
+       .builds_wait_for_launches = true,
        // The first query of a binary compiles every kernel, under a lock of the whole process.
        .slow_export = true,
        .cache_variable = "POCL_CACHE_DIR",

@@ -114,6 +114,9 @@ struct Quirks {
   bool null_options_keep_arguments = false;
   /// The first compile of a process takes about half a second more.
   bool starts_slowly = false;
+  /// A build waits while launches are compiled, and then compiles on its caller's thread. So only
+  /// that thread's time is its own.
+  bool builds_wait_for_launches = false;
   /// Asking for an executable's binary is slow, so the helper does it.
   bool slow_export = false;
   /// The variable that moves the driver's own cache, and the switch that turns it on.

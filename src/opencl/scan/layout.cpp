@@ -86,6 +86,7 @@ std::optional<DigestsOfTexts> digest_tokens(const Recipe& recipe, const OwnTexts
   for (const SourceText* source : sources) {
     std::optional<TextTokens> text = tokens_in(*source);
     if (!text || (warns && text->may_warn)) return std::nullopt;
+    if (!warns) std::ranges::replace(text->tokens, TextTokens::kGapThatMayWarn, TextTokens::kGap);
     shows_gaps = shows_gaps || text->shows_gaps;
     all.emplace(source, *std::move(text));
   }

@@ -104,7 +104,9 @@ class Tokenizer {
       statements.add(token, follows_gap_);
       // Macros have more ways to make an empty statement than `Statements` knows.
       const std::string_view gap(last_end, token.data());
-      write(token, token == ";"sv && std::ranges::any_of(gap, is_line_end));
+      const bool may_be_body =
+          token == ";"sv && result_.tokens.ends_with(')') && std::ranges::any_of(gap, is_line_end);
+      write(token, may_be_body ? TextTokens::kGapThatMayWarn : TextTokens::kGap);
       last_end = token.data() + token.size();
     }
   }
@@ -121,7 +123,7 @@ class Tokenizer {
     } else {
       bool in_name = false;
       for (std::string_view token; !(token = next(directive.end)).empty();) {
-        write(token, in_name);
+        write(token, in_name ? TextTokens::kGapThatMatters : TextTokens::kGap);
         in_name = directive.kind == Directive::Kind::kInclude && (in_name || token == "<"sv);
       }
     }
@@ -136,7 +138,8 @@ class Tokenizer {
     std::set<std::string_view> parameters;
     bool in_parameters = false;
     for (std::string_view token, last; !(token = next(end)).empty(); last = token) {
-      write(token, last.empty());  // That gap says whether the macro has parameters.
+      // The first gap says whether the macro has parameters.
+      write(token, last.empty() ? TextTokens::kGapThatMatters : TextTokens::kGap);
       if (last.empty() || token == ")"sv) in_parameters = token == "("sv && !follows_gap_;
       if (in_parameters) parameters.insert(token == "..."sv ? "__VA_ARGS__" : token);
       body.add(token, follows_gap_, token != "("sv && parameters.contains(token));
@@ -152,11 +155,9 @@ class Tokenizer {
     if (!result_.tokens.ends_with('\n')) result_.tokens += '\n';
   }
 
-  void write(std::string_view token, bool gap_matters = false) {
+  void write(std::string_view token, char gap = TextTokens::kGap) {
     const bool is_first = result_.tokens.empty() || result_.tokens.back() == '\n';
-    result_.tokens += !follows_gap_ || is_first ? TextTokens::kNoGap
-                      : gap_matters             ? TextTokens::kGapThatMatters
-                                                : TextTokens::kGap;
+    result_.tokens += !follows_gap_ || is_first ? TextTokens::kNoGap : gap;
     result_.tokens += token;
   }
 
@@ -181,7 +182,7 @@ class Tokenizer {
   std::string_view take(std::size_t size) { return text_.substr((at_ += size) - size, size); }
 
   std::string_view checked_literal(std::string_view literal) {
-    const auto is_mark = [](char c) { return c >= 0 && c <= TextTokens::kGapThatMatters; };
+    const auto is_mark = [](char c) { return c >= 0 && c <= TextTokens::kGapThatMayWarn; };
     if (std::ranges::any_of(literal, is_mark) || base::contains(literal, "diagnostic"))
       is_sound_ = false;  // That word may be _Pragma's.
     // A prefix, as in L"", is part of it.

@@ -30,6 +30,7 @@ struct TextTokens {
   static constexpr char kNoGap = '\1';
   static constexpr char kGap = '\2';
   static constexpr char kGapThatMatters = '\3';
+  static constexpr char kGapThatMayWarn = '\4';
 
   /// A #define, from its name to its end.
   struct Definition {

@@ -65,6 +65,12 @@ std::vector<int> ancestors(std::size_t most) {
   return all;
 }
 
+base::Duration time_of_this_thread() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + base::Duration(time.tv_nsec);
+}
+
 base::Time start_of_this_process() {
   timespec up{};
   clock_gettime(CLOCK_BOOTTIME, &up);

@@ -43,6 +43,13 @@ std::vector<int> ancestors(std::size_t /*most*/) {
   return {};
 }
 
+base::Duration time_of_this_thread() {
+  FILETIME unused{};
+  FILETIME user{};
+  GetThreadTimes(GetCurrentThread(), &unused, &unused, &unused, &user);
+  return base::Duration((std::uint64_t{user.dwHighDateTime} << 32U | user.dwLowDateTime) * 100);
+}
+
 base::Time start_of_this_process() {
   constexpr std::uint64_t kUnitsBefore1970 = 116'444'736'000'000'000;
   return base::Time(base::Duration((start_of(GetCurrentProcess()) - kUnitsBefore1970) * 100));

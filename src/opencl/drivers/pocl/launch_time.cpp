@@ -13,11 +13,11 @@ constexpr base::Duration kLongestLaunchTime = std::chrono::minutes(1);
 }  // namespace
 
 // Launches do not pass through clkiln. But the driver makes a library's folder when it has
-// optimized the kernel, and the rest then takes from a third to a half of the whole.
+// optimized the kernel, and the rest is what counts: a third of the whole, or more.
 std::string with_launch_time(std::string library, const base::Path& path) {
   const std::optional<base::Time> begun = os::creation_time(path.parent_path());
   const std::optional<os::FileInfo> file = os::file_info(path);
-  const base::Duration time = begun && file ? 2 * (file->modified - *begun) : base::Duration();
+  const base::Duration time = begun && file ? file->modified - *begun : base::Duration();
   if (time.count() <= 0 || time > kLongestLaunchTime) return library;
   return library + base::Writer().raw(kLaunchTimeMagic).number(time.count()).take();
 }

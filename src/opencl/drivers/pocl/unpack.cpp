@@ -29,11 +29,13 @@ bool unpack_ahead(FolderBinary& binary, const cl::Quirks& quirks) {
   const bool is_off = cl::own_cache_is_off(quirks);
   FolderBinary::Libraries missing = binary.specialized_libraries();
   // Nothing is synced, so after a crash of the machine a file may be there and not be whole.
-  std::erase_if(missing, [&](const auto& library) {
-    const auto& [name, content] = library;
+  const auto is_in_place = [&](std::string_view name, std::string_view content) {
     return !is_off && os::read_if_readable(folder / name, content.size()) == content;
-  });
+  };
+  std::erase_if(missing, [&](const auto& each) { return is_in_place(each.first, each.second); });
   base::error_from<os::Error>([&] {
+    if (!is_off && !is_in_place(kBitcodeFile, binary.bitcode()))
+      os::write_file(folder / kBitcodeFile, binary.bitcode());
     if (missing.empty() || !has_room(cache, missing)) return;
     for (std::size_t done = 0; !missing.empty(); missing.erase(missing.begin())) {
       const auto& [name, content] = *missing.begin();
