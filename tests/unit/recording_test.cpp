@@ -5,7 +5,9 @@
 #include <random>
 
 #include "core/remote/index.hpp"
+#include "opencl/scan/includes.hpp"
 #include "opencl/scan/key.hpp"
+#include "opencl/scan/note.hpp"
 #include "opencl/scan/options.hpp"
 #include "opencl/worker/header_copy.hpp"
 #include "opencl/worker/sandbox.hpp"
@@ -46,6 +48,25 @@ TEST(Formats, RecordingsOfVersionsTwoAndThreeOpen) {
 }
 
 using StoredRecording = InScratchFolder;
+
+TEST_F(StoredRecording, OpensWithItsTokensAndMacrosAndSoDoesTheNoteOfAScan) {
+  const auto id =
+      base::digest_from_hex("c764878c938a90e761d5b5fdc75c16fa322d380ee35fbdc5a7b800da53e64340");
+  const scan::Recipe stored =
+      opencl::decode_recording(read_sample("v4.recording-with-tokens"), id.value()).recipe;
+  scan::Recipe scanned{.text = stored.text};
+  scan::scan_recipe(scanned, false);
+  EXPECT_EQ(stored.tokens.value().source, scanned.tokens.value().source);
+  EXPECT_THAT(stored.device_macros.at("__OPENCL_VERSION__"), testing::Contains("120"));
+
+  const store::Disk disk({path("cache"), true}, 0);
+  const std::string sample = read_sample("v1.scan");
+  const base::Digest note_id = base::Reader(std::string_view(sample).substr(16)).digest();
+  disk.write(store::Item::kScan, note_id, sample);
+  const scan::Note note = scan::read_note(disk, note_id).value();
+  EXPECT_THAT(note.names.value(), testing::ElementsAre(testing::ElementsAre("absent.h")));
+  EXPECT_TRUE(note.tokens);
+}
 
 TEST_F(StoredRecording, OfVersionFourOpensWithItsUseAndItsIndex) {
   const base::Digest id =
