@@ -24,7 +24,7 @@ def shell(box, lines):
 def test_logs_of_ten_runners_give_the_rate_the_saving_and_the_costliest_misses(box, front):
     logging, query = blocks_under("A fleet's log")
     fleet = Fleet(
-        box, patient(f"file://{box.root}/remote"), POSE_AS_POCL | {"FAKECL_ON_COMPILE": 50}
+        box, patient(f"file://{box.root}/remote"), POSE_AS_POCL | {"FAKECL_ON_COMPILE": "work:100"}
     )
     (box.work / "logs").mkdir()
     explained, saved = [], 0

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <ctime>
 
 #include "support/gate.hpp"
 #include "support/text.hpp"
@@ -32,6 +33,9 @@ bool act(const std::string& action) {
   }
   if (action.starts_with("gate:")) {
     support::wait_at_gate(action.substr(action.find(':') + 1));
+  } else if (action.starts_with("work:")) {
+    const std::clock_t end = std::clock() + std::stol(action.substr(5)) * CLOCKS_PER_SEC / 1000;
+    while (std::clock() < end) continue;
   } else {
     ::usleep(static_cast<useconds_t>(std::stoul(action) * 1000));
   }

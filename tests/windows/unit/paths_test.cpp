@@ -67,7 +67,7 @@ TEST(LogsOnWindows, NameTheApplicationsOwnFolder) {
   opencl::Entry entry;
   entry.options = {CL_SUCCESS, std::string(R"(-I C:\one)") + '\0'};
   entry.log = {CL_SUCCESS, R"(C:\one\a.h:1: C:\one/b.h:2:)"};
-  generalize_answers(entry, R"(-I C:\one)", "");
+  generalize_answers(entry, R"(-I C:\one)", "", false);
   EXPECT_EQ(opencl::log_for(entry, {.options = R"(-I D:\two)"}).bytes,
             R"(D:\two\a.h:1: D:\two/b.h:2:)");
 }
