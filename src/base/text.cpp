@@ -91,6 +91,18 @@ std::string without(std::string_view text, std::string_view part) {
   return rest.append(text);
 }
 
+bool is_made_of_pieces(std::string_view word, std::size_t shortest,
+                       const std::function<bool(std::string_view)>& is_piece) {
+  std::vector<bool> is_end(word.size() + 1);
+  for (std::size_t at = 0; at < word.size(); ++at) {
+    if (at > 0 && !is_end[at]) continue;
+    for (std::size_t size = shortest; at + size <= word.size() && size < word.size(); ++size) {
+      if (is_piece(word.substr(at, size))) is_end[at + size] = true;
+    }
+  }
+  return is_end.back();
+}
+
 std::string hex_digits(std::uint64_t number) {
   std::array<char, 16> digits{};
   return {digits.data(),

@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -37,6 +38,10 @@ std::string without(std::string_view text, std::string_view part);
 inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
+
+/// Whether two or more pieces make up `word`, each of at least `shortest` characters.
+bool is_made_of_pieces(std::string_view word, std::size_t shortest,
+                       const std::function<bool(std::string_view)>& is_piece);
 
 /// Nothing unless all of `text` is a decimal number that fits.
 template <class Number>

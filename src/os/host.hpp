@@ -37,6 +37,8 @@ std::string user_id();
 /// These are empty if the user has no home.
 base::Path home_folder();
 base::Path user_cache_folder();
+/// The same, with the home that the user's account names, whatever HOME says.
+base::Path account_cache_folder();
 base::Path user_settings_folder();
 base::Path system_settings_folder();
 base::Path temporary_folder();

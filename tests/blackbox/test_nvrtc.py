@@ -129,6 +129,7 @@ def test_log_of_a_hit_names_the_application_s_own_paths(box, compiles):
         "*out = sizeof(__FILE__);",
         "*out = __FI\\\nLE__[2];",
         "*out = __builtin_FILE()[2];",
+        "\n#define JOIN(a, b, c) a##b##c\n*out = JOIN(__, FILE, __)[2];",
         'printf("%c", __FILE__[2]);',
         'printf("%s", __FILE__);',
     ],
@@ -206,6 +207,7 @@ def test_variable_that_changes_after_nvrtc_has_read_it_is_a_bypass(box, compiles
     [
         ({"source": "__device__ int x = sizeof(__DATE__);"}, "time-macro"),
         ({"source": "#include <now.h>", "options": ["-Iinc"]}, "time-macro"),
+        ({"source": "#define J(a) a##ME__\n__device__ int x = J(__TI)[7];"}, "time-macro"),
         ({"options": ["-DVALUE=1", "--time=times.csv"]}, "file-option"),
         ({"options": ["-DVALUE=1", "--pch", "--pch-messages=false"]}, "file-option"),
         (
@@ -221,6 +223,12 @@ def test_what_cannot_be_cached_is_bypassed_with_a_reason(box, compiles, change, 
     box.write("inc/now.h", "__device__ int x = sizeof(__TIME__);")
     assert [compiles(PLAIN | change) for _ in range(2)] == [1, 1]
     assert (box.stats()["bypassed_by_reason"], box.entries()) == ({reason: 2}, [])
+
+
+def test_words_that_spell_a_time_macro_only_with_a_header_s_underscores_hit(box, compiles):
+    box.write("inc/h.h", "#define PRIVATE(name) __##name\n#define VALUE LAST\n")
+    job = INCLUDING | {"source": "enum { DATE, TIME, LAST };\n" + INCLUDING["source"]}
+    assert [compiles(job), compiles(job)] == [1, 0]
 
 
 def test_time_macro_is_cached_only_for_those_who_ask(compiles):

@@ -1,10 +1,12 @@
 """What a run says of itself: its summary, its report, its gates and its warnings."""
 
 import json
+import shutil
 import sys
 
 import pytest
 from harness import PROBE, kernel
+from harness.faults import in_namespaces
 from harness.fleet import Fleet, patient
 from harness.nvrtc import APPS
 from harness.web import Answer, web
@@ -136,6 +138,20 @@ def test_hit_saves_time_only_where_the_driver_s_own_cache_would_not_have_served(
     first, second = (each["seconds_saved"] for each in emptied["builds"])
     assert (kept["hits"], kept["seconds_saved"], second) == (1, 0, 0)
     assert 0 < first < miss["compile_seconds"] and first <= emptied["seconds_saved"]
+
+
+@pytest.mark.drivers("rusticl")
+def test_mesa_s_cache_is_found_in_the_account_s_home_where_home_is_another(box):
+    box.write("passwd", f"root:x:0:0::{box.work}/account:/bin/sh\n")
+    (box.work / "account").mkdir()
+    lines = 'mount --bind passwd /etc/passwd && exec "$0" build=kernel.cl'
+    command = [*in_namespaces("--mount"), "sh", "-c", lines, PROBE]
+    box.env.pop("MESA_SHADER_CACHE_DIR")
+    kept = [report_of(box, *command)[1] for _ in range(2)][1]
+    shutil.rmtree(box.work / "account/.cache/mesa_shader_cache")
+    emptied = report_of(box, *command)[1]
+    assert (kept["hits"], kept["seconds_saved"]) == (1, 0)
+    assert emptied["seconds_saved"] > 0
 
 
 @pytest.mark.parametrize(

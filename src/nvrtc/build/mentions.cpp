@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <set>
 #include <span>
 #include <string>
 
@@ -95,27 +96,75 @@ bool may_compute(const Mention& mention) {
                               [&](std::string_view phrase) { return mention.is_inside(phrase); });
 }
 
-}  // namespace
-
-void Mentions::add_those_of(std::string_view text) {
-  const std::string joined = base::without(base::without(text, "\\\n"), "\\\r\n");
+void add_mentions(std::string_view text, Mentions& mentions) {
   for (const std::string_view word : kTimeWords) {
-    if (has_mention(joined, word, [](const Mention&) { return true; })) time_macro = word;
+    if (has_mention(text, word, [](const Mention&) { return true; })) mentions.time_macro = word;
   }
   const auto is_computed = [](const Mention& mention) {
     const std::string_view name = base::trim(mention.text.substr(mention.end, kNear));
     return base::trim(mention.before()).ends_with('#') && !name.empty() &&
            is_word_part(name.front());
   };
-  has_computed_include = has_computed_include || has_mention(joined, "include", is_computed);
+  if (has_mention(text, "include", is_computed)) mentions.has_computed_include = true;
   const auto is_defined = [](const Mention& mention) {
     // As an option, it comes with and without its "-D".
     return mention.start == 0 || base::trim(mention.before()).ends_with("define");
   };
-  for (const std::string_view word : std::span(kPrinters).first(4))
-    computes_with_path = computes_with_path || has_mention(joined, word, is_defined);
-  for (const std::string_view word : kPathWords)
-    computes_with_path = computes_with_path || has_mention(joined, word, may_compute);
+  for (const std::string_view word : std::span(kPrinters).first(4)) {
+    if (has_mention(text, word, is_defined)) mentions.computes_with_path = true;
+  }
+  for (const std::string_view word : kPathWords) {
+    if (has_mention(text, word, may_compute)) mentions.computes_with_path = true;
+  }
+}
+
+/// Words from which ## could make the name of a macro such as __FILE__.
+using Pieces = std::set<std::string, std::less<>>;
+/// Most programs have enough words of one letter to spell some name by chance.
+constexpr std::size_t kShortestPiece = 2;
+
+Pieces pieces_in(std::string_view text) {
+  Pieces pieces;
+  for (std::size_t start = 0, end = 0; start < text.size(); start = ++end) {
+    bool has_lower_case = false;
+    for (; end < text.size() && is_word_part(text[end]); ++end)
+      has_lower_case = has_lower_case || text[end] >= 'a';
+    if (has_lower_case || end - start < kShortestPiece) continue;
+    const std::string_view word = text.substr(start, end - start);
+    const auto holds_it = [&](std::string_view name) { return base::contains(name, word); };
+    if ((std::ranges::any_of(kTimeWords, holds_it) || std::ranges::any_of(kPathWords, holds_it)) &&
+        !Mention{text, start, end}.is_in_comment())
+      pieces.emplace(word);
+  }
+  return pieces;
+}
+
+void add_pasted(const Pieces& pieces, Mentions& mentions) {
+  const auto is_spelt = [&](std::string_view name) {
+    return base::is_made_of_pieces(name, kShortestPiece,
+                                   [&](std::string_view piece) { return pieces.contains(piece); });
+  };
+  for (const std::string_view word : kTimeWords) {
+    if (is_spelt(word)) mentions.time_macro = word;
+  }
+  if (std::ranges::any_of(kPathWords, is_spelt)) mentions.computes_with_path = true;
+}
+
+}  // namespace
+
+Mentions mentions_in(const std::vector<std::string_view>& texts) {
+  Mentions mentions;
+  Pieces all;
+  for (const std::string_view text : texts) {
+    const std::string joined = base::without(base::without(text, "\\\n"), "\\\r\n");
+    add_mentions(joined, mentions);
+    Pieces own = pieces_in(joined);
+    add_pasted(own, mentions);
+    own.erase("__");  // CUDA's headers have it, and a program may well have a TIME or a DATE.
+    all.merge(own);
+  }
+  add_pasted(all, mentions);
+  return mentions;
 }
 
 }  // namespace clkiln::nvrtc

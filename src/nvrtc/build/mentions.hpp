@@ -3,6 +3,7 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 namespace clkiln::nvrtc {
 
@@ -12,8 +13,8 @@ struct Mentions {
   bool computes_with_path = false;
   /// A macro names a header, and may have pasted that name together.
   bool has_computed_include = false;
-
-  void add_those_of(std::string_view text);
 };
+
+Mentions mentions_in(const std::vector<std::string_view>& texts);
 
 }  // namespace clkiln::nvrtc

@@ -159,8 +159,7 @@ Facts note_facts(const Request& request, const Reading& reading,
   for (const TriedPath& each : tried) {
     if (each.header) inputs.add(each.header->text);
   }
-  Mentions mentions;
-  for (const std::string_view text : inputs.all()) mentions.add_those_of(text);
+  const Mentions mentions = mentions_in(inputs.all());
   if (!mentions.time_macro.empty() && !settings.ignore_time_macros)
     throw key::Bypass(key::Reason::kTimeMacro, std::string(mentions.time_macro));
 

@@ -251,7 +251,8 @@ std::vector<Quirks> make_quirks() {
        .builtin_header = "opencl-c-base.h",
        .ignores_layout = true,
        .defines_device_macros = true,
-       .cache_places = {"$MESA_SHADER_CACHE_DIR", "mesa_shader_cache", "mesa_shader_cache_db"},
+       .cache_places = {"$MESA_SHADER_CACHE_DIR", "mesa_shader_cache", "mesa_shader_cache_db",
+                        "~mesa_shader_cache", "~mesa_shader_cache_db"},
        .loads_objects_as_executables = true},
       // The next two rows are read from the sources, and not traced.
       {.name = "Clover",
@@ -418,6 +419,7 @@ std::optional<std::vector<base::Path>> own_cache_places(const Quirks& quirks) {
     folders.push_back(place.starts_with('$')
                           ? base::Path(os::get_variable(std::string(place.substr(1))).value_or(""))
                       : place.starts_with("./") ? base::Path(place)
+                      : place.starts_with('~')  ? os::account_cache_folder() / place.substr(1)
                                                 : os::user_cache_folder() / place);
   }
   return folders.empty() ? std::nullopt : std::optional(folders);

@@ -130,7 +130,8 @@ struct Quirks {
   /// Or else its usual place in the user's home.
   std::string_view home_cache;
   /// For a driver with no `cache_variable`, all the places where its cache may be: "$NAME" for a
-  /// variable's value, "./" for the working folder, or else among the user's caches.
+  /// variable's value, "./" for the working folder, "~" for among the caches in the account's
+  /// home, or else among the user's caches.
   Names cache_places;
   /// That cache has a folder for each program: see program_folder.hpp.
   bool keeps_program_folders = false;

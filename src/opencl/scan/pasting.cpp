@@ -20,17 +20,9 @@ Pieces::Pieces(const Recipe& recipe, const OwnTexts& texts, const Headers& heade
 }
 
 bool Pieces::spell(std::string_view name, std::size_t shortest_piece) {
-  if (!has_paste_) return false;
-  std::set<std::size_t> ends = {0};
-  for (std::size_t at = 0; at + shortest_piece <= name.size(); ++at) {
-    if (!ends.contains(at)) continue;
-    const std::set<std::string_view>& words = starting_with(name.substr(at, shortest_piece));
-    for (std::size_t size = shortest_piece; at + size <= name.size() && size < name.size();
-         ++size) {
-      if (words.contains(name.substr(at, size))) ends.insert(at + size);
-    }
-  }
-  return ends.contains(name.size());
+  return has_paste_ && base::is_made_of_pieces(name, shortest_piece, [&](std::string_view piece) {
+           return starting_with(piece.substr(0, shortest_piece)).contains(piece);
+         });
 }
 
 Findings Pieces::findings() {

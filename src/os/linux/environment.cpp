@@ -5,6 +5,7 @@
 #include "os/host.hpp"
 
 #include <pthread.h>
+#include <pwd.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
@@ -90,6 +91,15 @@ base::Path home_folder() {
 
 base::Path user_cache_folder() {
   return xdg_folder("XDG_CACHE_HOME", ".cache");
+}
+
+base::Path account_cache_folder() {
+  if (const auto folder = get_variable("XDG_CACHE_HOME")) return *folder;
+  passwd account{};
+  passwd* found = nullptr;
+  std::string texts(16 << 10, '\0');
+  getpwuid_r(getuid(), &account, texts.data(), texts.size(), &found);
+  return found != nullptr ? base::Path(account.pw_dir) / ".cache" : "";
 }
 
 base::Path user_settings_folder() {

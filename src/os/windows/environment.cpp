@@ -156,6 +156,10 @@ base::Path user_cache_folder() {
   return folder_in_variable("LOCALAPPDATA");
 }
 
+base::Path account_cache_folder() {
+  return user_cache_folder();
+}
+
 base::Path user_settings_folder() {
   return folder_in_variable("APPDATA");
 }
