@@ -55,7 +55,8 @@ bool definitions_may_warn(std::string_view options) {
 /// A worker that has only a recording moves such a file, and so changes the source.
 bool includes_by_absolute_path(const SourceText& source) {
   return std::ranges::any_of(source.marks(), [](const Mark& mark) {
-    return mark.kind == Mark::Kind::kInclude && os::is_absolute(mark.name());
+    return mark.kind == Mark::Kind::kInclude &&
+           os::is_absolute(os::decodings_of(mark.name()).front());
   });
 }
 
