@@ -302,3 +302,72 @@ def test_hit_replaces_launch_code_that_a_crash_has_left_unwritten(box):
     [library] = box.driver_cache.rglob("*.so")
     library.write_bytes(bytes(library.stat().st_size))
     assert box.probe(*launches(8)).results == results
+
+
+def on_a_small_volume(box, preparation, *command, **how):
+    """The driver's cache is a volume of its own, with what it has now."""
+    script = (
+        'rm -rf kept && cp -a "$POCL_CACHE_DIR" kept && mount -t tmpfs -o size=4m tmpfs "$POCL_CACHE_DIR" && '
+        f'cp -a kept/. "$POCL_CACHE_DIR" && {preparation} && exec "$@"'
+    )
+    return box.run("unshare", "-rm", "sh", "-c", script, "sh", *command, **how)
+
+
+@both_versions
+def test_damaged_launch_code_is_not_run_where_there_is_no_room_to_replace_it(box):
+    results = box.probe(*launches(8)).results
+    assert shapes(box) == [8]
+    [library] = box.driver_cache.rglob("*.so")
+    library.write_bytes(b"")
+    assert on_a_small_volume(box, "true", PROBE, *launches(8)).results == results
+
+
+@both_versions
+@pytest.mark.parametrize("own_cache", ["0", "1"])
+def test_hit_whose_bitcode_has_no_room_ends_as_with_no_cache(box, own_cache):
+    box.env["POCL_KERNEL_CACHE"] = own_cache
+    box.probe(*launches(8))
+    box.empty_driver_cache()
+    fill = '! cat /dev/zero > "$POCL_CACHE_DIR/fill"'
+    hit, alone = (
+        on_a_small_volume(box, fill, PROBE, *launches(8), cached=cached, status=None)
+        for cached in [True, False]
+    )
+    assert (hit.status, hit.stdout) == (alone.status, alone.stdout)
+    assert box.stats()["hits"] == 0
+
+
+@both_versions
+def test_library_that_another_process_leaves_in_the_folder_is_compiled_again(box):
+    box.write("other.cl", kernel("666"))
+    box.probe("local-size=4", "build=other.cl", cached=False)
+    [foreign] = [library.read_bytes() for library in box.driver_cache.rglob("*.so")]
+    [shape] = [library.parent.name for library in box.driver_cache.rglob("*.so")]
+    results = box.probe(*launches(8)).results
+    box.empty_driver_cache()
+    gate = box.gate()
+    hit = box.start(PROBE, *launches(8), f"gate={gate.path}")
+    gate.wait()
+    [own] = box.driver_cache.rglob("*.so")
+    (own.parent.parent / shape).mkdir()
+    (own.parent.parent / "new").write_bytes(foreign)
+    (own.parent.parent / "new").rename(own.parent.parent / shape / own.name)
+    gate.open()
+    hit.finish()
+    assert shapes(box) == [4, 8]
+    assert box.probe(*launches(4)).results == results
+
+
+def test_launch_code_of_a_revoked_key_is_left_behind_in_the_driver_s_cache(box):
+    fleet = Fleet(box, patient(f"file://{box.root}/shared"))
+    results = fleet.writer().probe(*launches(8)).results
+    box.clkiln("keygen", "second.key")
+    both = box.write("both.pub", "".join(key.read_text() for key in box.work.glob("*.key.pub")))
+    fleet.reader(CLKILN_SIGNING_KEY=box.work / "second.key").probe(*launches(4))
+    reader = fleet.reader(CLKILN_TRUSTED_KEYS=both)
+    assert shapes(reader) == [4, 8]
+    [theirs] = reader.driver_cache.rglob("4-*/*.so")
+    theirs.write_bytes(b"So that a launch would show its use.")
+    reader.clkiln("prune", "--signed-by", box.work / "second.key.pub")
+    run = reader.probe(*launches(4), env={"CLKILN_REMOTE": ""})
+    assert (run.results, run.compiles) == (results, 0)

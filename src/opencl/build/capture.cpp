@@ -65,7 +65,8 @@ pocl::WatchedProgram to_watch(const BuildRequest& request, const Target& target,
                               const base::Path& folder) {
   return {.build = {folder, target.key.digest, request.recipe.options, request.recipe.float_modes},
           .device = target.identity,
-          .adds_here = request.policy.slow_export == Policy::SlowExport::kPromptly};
+          .adds_here = request.policy.slow_export == Policy::SlowExport::kPromptly,
+          .may_be_exported = true};
 }
 
 /// Program-scope variables, in a driver that keeps them apart from the code.
@@ -142,7 +143,7 @@ void capture_one(const cl::Dispatch& cl, store::Store& store, const BuildRequest
   Entry entry = describe(cl, program, target.devices.front(), *target.identity, request.recipe);
   entry.key = target.key;
   entry.compile_time = target.compile_time;
-  entry.started_compiler = quirks.starts_slowly && (compiled.was_first || !target.salt.empty());
+  entry.started_compiler = compiled.was_first || !target.salt.empty();
   if (request.has_untrusted_input) entry.provenance = store::Provenance::kUntrusted;
   target.kernels = base::join(kernel_names(entry), ";");
 

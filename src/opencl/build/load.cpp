@@ -23,11 +23,13 @@ std::string binary_to_load(const store::Store& store, const BuildRequest& reques
   if (!opened) return binary;
   const pocl::LaunchCode gained = pocl::launch_code_of(entry);
   opened->add(gained);
+  const std::string folder_name = pocl::folder_for(entry, opened->folder());
+  opened->set_folder(folder_name);
   const cl::Quirks& quirks = *target.identity->quirks;
   std::set<std::string> stored = opened->names();
   const bool has_all = pocl::unpack_ahead(*opened, quirks);
   if (!pocl::is_full(gained) && !cl::own_cache_is_off(quirks)) {
-    const base::Path folder = cl::own_cache_folder(quirks) / opened->folder();
+    const base::Path folder = cl::own_cache_folder(quirks) / folder_name;
     pocl::watch_launches(
         store, request.recipe,
         {.build = {folder, entry.key.digest, request.recipe.options, request.recipe.float_modes},
@@ -36,7 +38,6 @@ std::string binary_to_load(const store::Store& store, const BuildRequest& reques
          .adds_here = request.policy.slow_export == Policy::SlowExport::kPromptly,
          .saves_compiles = target.would_be_compiled && has_all});
   }
-  if (gained.empty() && has_all) return binary;
   return opened->bytes();
 }
 

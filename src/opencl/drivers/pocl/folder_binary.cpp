@@ -92,13 +92,11 @@ std::set<std::string> FolderBinary::names() const {
   return names;
 }
 
-FolderBinary::Libraries FolderBinary::specialized_libraries() const {
-  const std::string generic = base::concat("/", kGenericShape, "/");
+FolderBinary::Libraries FolderBinary::libraries() const {
   Libraries libraries;
   for (const Kernel& kernel : kernels_) {
     for (const File& file : kernel.files) {
-      if (is_launch_code_name(file.name) && !base::contains(file.name, generic))
-        libraries.emplace(file.name, file.content);
+      if (is_launch_code_name(file.name)) libraries.emplace(file.name, file.content);
     }
   }
   return libraries;

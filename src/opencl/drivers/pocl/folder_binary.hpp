@@ -25,9 +25,9 @@ class FolderBinary {
   [[nodiscard]] std::string_view bitcode() const;
   /// Of all its files.
   [[nodiscard]] std::set<std::string> names() const;
-  /// The launch code for particular shapes, by name. The program runs without it.
+  /// The launch code, by name. With its bitcode, the program runs without it.
   using Libraries = std::map<std::string_view, std::string_view>;
-  [[nodiscard]] Libraries specialized_libraries() const;
+  [[nodiscard]] Libraries libraries() const;
 
   /// Throws base::FormatError for a name that is not a folder's.
   void set_folder(std::string_view name);

@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "base/once.hpp"
-#include "base/text.hpp"
 #include "core/engine/recorder.hpp"
 #include "core/service/client/connection.hpp"
 #include "core/service/client/launch.hpp"
@@ -67,7 +66,26 @@ bool add_seen_launch_code(store::Store& store, const WatchedProgram& program) {
   return has_all;
 }
 
-void look_at(const settings::Settings& settings, const WatchedProgram& program) {
+/// Which libraries this process has had from the driver, which keeps the launched ones loaded.
+class UsedLaunchCode {
+ public:
+  bool has(const WatchedProgram& program, const std::string& name) {
+    if (program.may_be_exported && is_generic(name)) return true;
+    if (!loaded_) {
+      const os::LoadedLibraries libraries;
+      loaded_.emplace();
+      for (const os::LoadedLibrary& library : libraries.all())
+        loaded_->insert(library.path.lexically_normal());
+    }
+    return loaded_->contains((program.build.folder / name).lexically_normal());
+  }
+
+ private:
+  std::optional<std::set<base::Path>> loaded_;
+};
+
+void look_at(const settings::Settings& settings, const WatchedProgram& program,
+             UsedLaunchCode& used) {
   const PendingLaunchCode& build = program.build;
   std::set<std::string> names = list_launch_code(build.folder);
   if (build.recording) engine::add_to_recording(store::Store(settings), *build.recording, names);
@@ -78,6 +96,8 @@ void look_at(const settings::Settings& settings, const WatchedProgram& program) 
   const store::Disk& disk = store.cache.disk();
   const store::TaskId capture{store::TaskKind::kCapture, build.key};
   if (!store.queue.contains(capture) && !disk.contains(store::Item::kEntry, build.key)) return;
+  // Other processes write to the folder too, under conditions of their own.
+  std::erase_if(names, [&](const std::string& name) { return !used.has(program, name); });
   if (!conditions_have_changed(program))
     SeenFiles(disk, build.key, build.folder).note_launch_code(names, program.since);
 
@@ -91,24 +111,15 @@ void look_at(const settings::Settings& settings, const WatchedProgram& program) 
     service::queue_task(store, task_for(settings, program));
 }
 
-/// The driver keeps the libraries that it has launched loaded.
 void count_saved_launches(const Watched& programs) {
-  std::optional<os::LoadedLibraries> libraries;
-  std::set<base::Path> loaded;
+  UsedLaunchCode used;
   for (const auto& each : programs) {
     const WatchedProgram& program = each.second.second;
     if (!program.saves_compiles) continue;
     store::log_failure(each.second.first, "statistics: ", [&] {
-      if (!libraries) {
-        for (const os::LoadedLibrary& library : libraries.emplace().all())
-          loaded.insert(library.path.lexically_normal());
-      }
       base::Duration saved{};
       for (const std::string& name : program.stored) {
-        const base::Path path = (program.build.folder / name).lexically_normal();
-        if (loaded.contains(path) ||
-            (program.was_exported && base::contains(name, base::concat("/", kGenericShape, "/"))))
-          saved += launch_time_of(path);
+        if (used.has(program, name)) saved += launch_time_of(program.build.folder / name);
       }
       if (saved.count() > 0)
         store::Store(each.second.first).log.remark(store::Remark::Kind::kSavedLater, saved);
@@ -117,9 +128,11 @@ void count_saved_launches(const Watched& programs) {
 }
 
 void look_at_each(const Watched& programs) {
+  UsedLaunchCode used;
   for (const auto& each : programs) {
-    store::log_failure(each.second.first,
-                       "launch code: ", [&] { look_at(each.second.first, each.second.second); });
+    store::log_failure(each.second.first, "launch code: ", [&] {
+      look_at(each.second.first, each.second.second, used);
+    });
   }
 }
 
@@ -159,7 +172,7 @@ void take_last_look_at_launches() noexcept {
 void note_export(const base::Digest& key) {
   const std::lock_guard lock(the_watch().mutex);
   for (auto& [place, watched] : the_watch().programs) {
-    if (watched.second.build.key == key) watched.second.was_exported = true;
+    if (watched.second.build.key == key) watched.second.may_be_exported = true;
   }
 }
 
@@ -185,7 +198,7 @@ void watch_launches(const store::Store& store, const scan::Recipe& recipe, Watch
   const bool is_new = !watched.second.device;
   program.since = std::min(program.since, watched.second.since);
   program.saves_compiles = program.saves_compiles || watched.second.saves_compiles;
-  program.was_exported = watched.second.was_exported;
+  program.may_be_exported = program.may_be_exported || watched.second.may_be_exported;
   watched = {store.settings, program};
   const bool is_first = !std::exchange(watch.looks_at_exit, true);
   lock.unlock();

@@ -22,7 +22,8 @@ struct WatchedProgram {
   bool adds_here = false;
   /// With no clkiln, the driver would have compiled whichever of the `stored` files it has used.
   bool saves_compiles = false;
-  bool was_exported = false;  ///< For that, it would have compiled the generic ones.
+  /// For an export the driver compiles the generic ones. Only that of a hit is seen.
+  bool may_be_exported = false;
 };
 
 void watch_launches(const store::Store& store, const scan::Recipe& recipe, WatchedProgram program);

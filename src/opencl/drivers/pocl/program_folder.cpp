@@ -46,6 +46,13 @@ bool is_folder_name(std::string_view name) {
          name[2] == '/' && name.find_first_not_of(kLetters, 3) == std::string_view::npos;
 }
 
+std::string folder_name_from(const base::Digest& digest) {
+  std::string name = base::to_hex(digest).substr(0, kFolderNameSize);
+  for (char& c : name) c = static_cast<char>(c <= '9' ? c - '0' + 'A' : c - 'a' + 'K');
+  name[2] = '/';
+  return name;
+}
+
 std::string name_of_folder(const base::Path& folder) {
   return (folder.parent_path().filename() / folder.filename()).generic_string();
 }
@@ -85,6 +92,10 @@ std::set<std::string> list_launch_code(const base::Path& folder) {
     }
   }
   return names;
+}
+
+bool is_generic(std::string_view launch_code_name) {
+  return base::contains(launch_code_name, base::concat("/", kGenericShape, "/"));
 }
 
 std::string launch_code_name(std::string_view kernel, std::string_view shape) {

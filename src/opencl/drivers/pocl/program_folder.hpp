@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/digest.hpp"
 #include "base/path.hpp"
 #include "opencl/cl/dispatch.hpp"
 #include "opencl/drivers/quirks.hpp"
@@ -22,6 +23,7 @@ inline constexpr std::size_t kLargestLaunchCode = std::size_t{64} << 20;  ///< F
 
 /// Two letters, a slash and 37 letters.
 bool is_folder_name(std::string_view name);
+std::string folder_name_from(const base::Digest& digest);
 /// The last two steps of its path.
 std::string name_of_folder(const base::Path& folder);
 /// No such name leads out of a folder, or is too long for the driver.
@@ -37,6 +39,7 @@ std::set<std::string> list_launch_code(const base::Path& folder);
 
 /// The shape of the library that serves every launch.
 inline constexpr const char* kGenericShape = "0-0-0";
+bool is_generic(std::string_view launch_code_name);
 /// The name of a library, and the symbol that the driver seeks in it.
 std::string launch_code_name(std::string_view kernel, std::string_view shape);
 std::string launch_symbol(std::string_view kernel);
