@@ -18,7 +18,8 @@ class NameWatch {
 
   /// Returns false if the system does not watch this folder.
   bool add(const Path& folder, const std::set<std::string>& names);
-  [[nodiscard]] bool saw_change();
+  /// The names of `anywhere` count in every folder.
+  [[nodiscard]] bool saw_change(const std::set<std::string>& anywhere);
 
  private:
   Native native_ = -1;

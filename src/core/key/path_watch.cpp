@@ -4,7 +4,8 @@
 
 namespace clkiln::key {
 
-PathWatch::PathWatch(const std::vector<base::Path>& paths) {
+PathWatch::PathWatch(const std::vector<base::Path>& paths, Absences absences)
+    : absent_names_(std::move(absences.names)) {
   constexpr int kMostLinks = 40;  // The system follows no more.
   Names names;
   std::set<base::Path> lacking_a_name;
@@ -17,6 +18,11 @@ PathWatch::PathWatch(const std::vector<base::Path>& paths) {
       lacking_a_name.insert(path.parent_path());
     }
   }
+  for (const base::Path& folder : absences.folders) {
+    add_steps(folder, names, kMostLinks);
+    names.try_emplace(folder);
+    lacking_a_name.insert(folder);
+  }
   for (const auto& [folder, in_it] : names) {
     if (!names_.add(folder, in_it) && lacking_a_name.contains(folder))
       stamps_.emplace(folder, stamp_of(folder));
@@ -25,7 +31,7 @@ PathWatch::PathWatch(const std::vector<base::Path>& paths) {
 }
 
 bool PathWatch::saw_change() {
-  return names_.saw_change() || std::ranges::any_of(stamps_, [](const auto& item) {
+  return names_.saw_change(absent_names_) || std::ranges::any_of(stamps_, [](const auto& item) {
            return stamp_of(item.first) != item.second;
          });
 }

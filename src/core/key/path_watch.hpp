@@ -19,8 +19,14 @@ namespace clkiln::key {
 /// reports nothing, any change to that folder counts.
 class PathWatch {
  public:
+  /// Names that each of the folders lacks. As paths they could be millions.
+  struct Absences {
+    std::vector<base::Path> folders;
+    std::set<std::string> names;
+  };
+
   /// Takes absolute paths. Throws os::Error.
-  explicit PathWatch(const std::vector<base::Path>& paths);
+  PathWatch(const std::vector<base::Path>& paths, Absences absences);
 
   [[nodiscard]] bool saw_change();
 
@@ -33,6 +39,7 @@ class PathWatch {
   void wait_for_coarse_clock() const;
 
   os::NameWatch names_;
+  std::set<std::string> absent_names_;
   std::map<base::Path, Stamp> stamps_;
 };
 

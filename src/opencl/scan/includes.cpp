@@ -124,6 +124,23 @@ auto with_scan(const Recipe& recipe, Places places, const auto& use) try {
   throw key::Bypass(key::Reason::kUnreadableInclude, error.what());
 }
 
+key::PathWatch::Absences empty_places_of(const std::set<std::string>& names, const Recipe& recipe) {
+  key::PathWatch::Absences absences;
+  std::set<base::Path> subfolders;
+  for (const base::Path name : names) {
+    subfolders.insert(name.parent_path());
+    absences.names.insert(base::file_name_of(name));
+  }
+  if (names.empty()) return absences;
+  for (const std::string& folder : parse_options(recipe.options.value_or("")).include_folders) {
+    // The parent of a name, so that it has no slash at its end.
+    for (const base::Path& subfolder : subfolders)
+      absences.folders.push_back(
+          (os::joined(recipe.working_folder, folder) / subfolder / "name").parent_path());
+  }
+  return absences;
+}
+
 }  // namespace
 
 Includes scan_includes(const Recipe& recipe, bool keep_content) {
@@ -175,16 +192,16 @@ bool includes_unchanged(const Recipe& recipe) {
 IncludeWatch::IncludeWatch(const Recipe& recipe) : recipe_(recipe) {
   // The scan could examine them all, so a failure means that one has changed.
   base::error_from<base::Error>([&] {
-    std::optional<Includes> whole;
-    if (recipe.includes.lacks_empty_places) {
-      whole =
-          with_scan(recipe, Places::kAll, [](Scan& scan) { return scan.includes(false, false); });
-      if (!same_includes(*whole, recipe.includes)) return;
+    std::optional<Includes> again;
+    if (recipe.includes.lacks_empty_places && recipe.includes.listed_names.empty()) {
+      again = scan_includes(recipe, false);
+      if (!same_includes(*again, recipe.includes)) return;
     }
+    const Includes& includes = again ? *again : recipe.includes;
     std::vector<base::Path> paths;
-    for (const Lookup& lookup : (whole ? *whole : recipe.includes).lookups)
+    for (const Lookup& lookup : includes.lookups)
       paths.push_back(os::joined(recipe.working_folder, lookup.path));
-    paths_.emplace(paths);
+    paths_.emplace(paths, empty_places_of(includes.listed_names, recipe));
   });
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -41,6 +42,7 @@ struct Includes {
   bool paths_matter = false;
   /// The lookups leave out places that a folder's listing has shown to be empty.
   bool lacks_empty_places = false;
+  std::set<std::string> listed_names;  ///< The names of those places. They are not encoded.
 
   std::string time_macro;  ///< The first that the code may use. It is not encoded.
 };

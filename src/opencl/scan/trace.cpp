@@ -59,14 +59,17 @@ void Trace::follow(const Includer& includer) {
   std::set<std::string_view> seen;
   for (const std::string& name : *includer.names) {
     if (!seen.insert(name).second) continue;
+    bool is_listed = false;
     for (const Location& location : headers_.locations(name, includer.folder)) {
       check_limit(++lookups_, kMaxLookups, "places to look for headers");
       if (!location.mark.empty()) trace_.text(location.mark);
       const bool is_empty = location.kind == Location::Kind::kListedAsEmpty;
-      includes_.lacks_empty_places = includes_.lacks_empty_places || is_empty;
+      is_listed = is_listed || is_empty;
       const std::size_t number = is_empty ? 0 : look_up(location.path, includer.depth + 1);
       trace_.number(number);
     }
+    if (is_listed) includes_.listed_names.insert(name);
+    includes_.lacks_empty_places = !includes_.listed_names.empty();
   }
 }
 

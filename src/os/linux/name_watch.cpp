@@ -25,7 +25,7 @@ bool NameWatch::add(const Path& folder, const std::set<std::string>& names) {
   return watch >= 0;
 }
 
-bool NameWatch::saw_change() {
+bool NameWatch::saw_change(const std::set<std::string>& anywhere) {
   std::array<char, 16 * (sizeof(inotify_event) + NAME_MAX + 1)> events{};
   while (!names_.empty()) {
     const ssize_t size = uninterrupted([&] { return read(native_, events.data(), events.size()); });
@@ -35,7 +35,9 @@ bool NameWatch::saw_change() {
       std::memcpy(&event, &events[at], sizeof event);
       at += sizeof event;
       if ((event.mask & IN_Q_OVERFLOW) != 0) return true;
-      if (event.len > 0 && names_[event.wd].contains(&events[at])) return true;
+      if (event.len > 0 &&
+          (names_[event.wd].contains(&events[at]) || anywhere.contains(&events[at])))
+        return true;
       at += event.len;
     }
   }

@@ -329,7 +329,7 @@ bool NameWatch::add(const Path& /*folder*/, const std::set<std::string>& /*names
   return false;
 }
 
-bool NameWatch::saw_change() {
+bool NameWatch::saw_change(const std::set<std::string>& /*anywhere*/) {
   return false;
 }
 
