@@ -296,9 +296,9 @@ def test_a_changed_source_shows_its_first_differing_line(box, env):
 def test_a_changed_header_shows_its_line_if_the_earlier_run_was_recorded(box):
     box.write("kernel.cl", WITH_HEADER)
     for value, record in [(1, "on"), (2, "off")]:
-        box.write("value.h", f"#define VALUE {value}\n")
+        box.write("value.h", f"/* Edit {value} */\n#define VALUE {value}\n")
         box.probe("options=-I.", "build=kernel.cl", env={"CLKILN_RECORD": record})
-    assert verdict(box)[1][0].endswith('line 1 went from "#define VALUE 1" to "#define VALUE 2"')
+    assert verdict(box)[1][0].endswith('line 2 went from "#define VALUE 1" to "#define VALUE 2"')
 
 
 def test_a_new_driver_is_the_cause_for_each_variant_and_points_to_warm(box):

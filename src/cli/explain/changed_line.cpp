@@ -1,21 +1,48 @@
 #include "cli/explain/changed_line.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <vector>
 
 #include "base/text.hpp"
 #include "cli/layout.hpp"
 #include "nvrtc/recording.hpp"
 #include "opencl/build/recording.hpp"
+#include "opencl/scan/outline.hpp"
 #include "os/file.hpp"
 #include "os/paths.hpp"
 
 namespace clkiln::cli {
 namespace {
 
-/// The line of `text` that starts at `start`, with the part around `place` if it is long.
-std::string quoted_line(std::string_view text, std::size_t start, std::size_t place) {
+/// From `at` on, the first character that is no space and in no comment.
+std::size_t next_in_code(std::string_view text, const scan::Outline& outline, std::size_t at) {
+  for (; at < text.size(); ++at) {
+    const scan::Outline::Inert* inert = outline.inert_at(at);
+    const bool is_space = std::isspace(static_cast<unsigned char>(text[at])) != 0;
+    if (inert != nullptr ? !inert->is_comment : !is_space) break;
+  }
+  return at;
+}
+
+/// Its place in each text. One in a comment or in spacing counts only if there is no other.
+std::pair<std::size_t, std::size_t> first_difference(std::string_view was, std::string_view is) {
+  const scan::Outline of_was = scan::outline_of(was);
+  const scan::Outline of_is = scan::outline_of(is);
+  for (std::size_t one = 0, other = 0;; ++one, ++other) {
+    one = next_in_code(was, of_was, one);
+    other = next_in_code(is, of_is, other);
+    if (was.substr(one, 1) != is.substr(other, 1)) return {one, other};
+    if (one == was.size()) break;
+  }
+  const std::size_t same = std::ranges::mismatch(was, is).in1 - was.begin();
+  return {same, same};
+}
+
+/// The line of `text` at `place`, with the part around that if it is long.
+std::string quoted_line(std::string_view text, std::size_t place) {
   constexpr std::size_t kLead = 40;
+  const std::size_t start = text.substr(0, place).rfind('\n') + 1;
   if (start == text.size()) return "the end of the text";
   const std::size_t from = place - start > kLead + 20 ? place - kLead : start;
   const std::string_view line = text.substr(from, text.find('\n', from) - from);
@@ -72,11 +99,10 @@ std::optional<std::string> ChangedLines::first_in(const explain::Difference& dif
   const std::optional<std::string> was = text_of(*difference.before, before);
   const std::optional<std::string> is = was ? text_of(*difference.after, after) : std::nullopt;
   if (!was || !is) return std::nullopt;
-  const std::string_view same(was->begin(), std::ranges::mismatch(*was, *is).in1);
-  const std::size_t start = same.rfind('\n') + 1;
-  return base::concat("line ", std::to_string(std::ranges::count(same, '\n') + 1), " went from ",
-                      quoted_line(*was, start, same.size()), " to ",
-                      quoted_line(*is, start, same.size()));
+  const auto [in_was, in_is] = first_difference(*was, *is);
+  const auto line = std::ranges::count(std::string_view(*is).substr(0, in_is), '\n') + 1;
+  return base::concat("line ", std::to_string(line), " went from ", quoted_line(*was, in_was),
+                      " to ", quoted_line(*is, in_is));
 }
 
 }  // namespace clkiln::cli

@@ -59,20 +59,22 @@ std::optional<std::string> why_remote_gave_nothing(const std::vector<Event>& eve
 }
 
 /// Returns whether there were any.
-bool list_builds(std::string_view option, const std::vector<Event>& events, Outcome outcome) {
+bool list_builds(std::string_view option, const RunOutcome& run, Outcome outcome) {
   constexpr std::uint64_t kMostLines = 10;
   std::uint64_t count = 0;
-  for (const Event& event : events) {
+  std::string inner_run;
+  for (const Event& event : run.records.events) {
     // No cache could have held a build that fails.
     if (event.outcome != outcome || event.reason == id_of(MissReason::kFailed)) continue;
     if (++count <= kMostLines) say(store::log_text(event));
+    if (event.run != run.run) inner_run = " --run " + base::printable(event.run);
   }
   if (count == 0) return false;
   say(base::concat(option, ": ",
                    outcome == Outcome::kMiss
                        ? counted(count, "build missed", "builds missed")
                        : counted(count, "build was bypassed", "builds were bypassed"),
-                   "; clkiln explain says why"));
+                   "; clkiln explain", inner_run, " says why"));
   return true;
 }
 
@@ -107,7 +109,7 @@ bool passes_gates(const Invocation& invocation, const RunOutcome& outcome) {
       say(base::concat(option, ": ", lack_of_builds(outcome)));
       return false;
     }
-    passes = !list_builds(option, outcome.records.events, forbidden) && passes;
+    passes = !list_builds(option, outcome, forbidden) && passes;
   }
   return passes;
 }
