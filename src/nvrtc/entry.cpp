@@ -86,6 +86,13 @@ std::string encode_facts(const Facts& facts) {
   return writer.number(facts.has_time_macro ? 1 : 0).take();
 }
 
+base::Digest digest_of_conditions(Facts facts) {
+  facts.kernels.clear();
+  facts.log.clear();
+  facts.lowered_names.clear();
+  return base::digest_of(encode_facts(facts));
+}
+
 Facts decode_facts(std::string_view bytes) {
   base::Reader reader(bytes);
   if (reader.number() != kFactsVersion) throw base::FormatError("it is from a later release");

@@ -73,6 +73,7 @@ inline constexpr std::string_view kLogOutput = "ProgramLog";
 bool is_nvrtc_entry(const store::Entry& entry);
 
 std::string encode_facts(const Facts& facts);
+base::Digest digest_of_conditions(Facts facts);
 /// Throws base::FormatError, as does `decode_outputs`.
 Facts decode_facts(std::string_view bytes);
 

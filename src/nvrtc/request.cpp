@@ -57,6 +57,18 @@ key::Field list_field(std::string name, const std::vector<std::string>& items) {
   return {std::move(name), "", base::digest_of(all.bytes()), key::shown(base::join(items, " "))};
 }
 
+/// The architecture has a field of its own, so that a program has one key note for all GPUs.
+key::Field options_field(const Reading& reading) {
+  std::vector<std::string> options = reading.options;
+  for (const std::string_view name : {"-arch=", "--gpu-architecture="}) {
+    std::ranges::replace(options, base::concat(name, reading.architecture),
+                         std::string(name) + '\0');
+  }
+  key::Field field = list_field("options", reading.options);
+  field.digest = list_field("options", options).digest;
+  return field;
+}
+
 std::vector<std::string> spellings_of_working_folder() {
   const base::Path real = os::working_folder();
   const base::Path given = os::get_variable("PWD").value_or("");
@@ -140,7 +152,8 @@ key::Key make_key(std::vector<key::Field> compiler, const Request& request, cons
   fields.push_back(key::text_field("kind", name_of(key::Kind::kBuild)));
   fields.push_back(key::text_field("namespace", name_space));
   fields.push_back(key::content_field("source", request.source));
-  fields.push_back(list_field("options", reading.options));
+  fields.push_back(options_field(reading));
+  fields.push_back(key::text_field("architecture", reading.architecture));
   if (!request.name_expressions.empty()) {
     fields.push_back(list_field("name expressions", request.name_expressions));
   }

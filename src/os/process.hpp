@@ -92,6 +92,8 @@ std::vector<int> ancestors(std::size_t most);
 base::Time start_of_this_process();
 /// How long this thread has been on a processor.
 base::Duration time_of_this_thread();
+/// How long it has been ready to run and had none. Zero if the system does not say.
+base::Duration time_waited_for_a_core() noexcept;
 /// This process's, without the program's name. Empty if the system does not say.
 std::vector<std::string> arguments(int pid);
 std::string host_name();

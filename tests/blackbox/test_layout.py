@@ -78,6 +78,22 @@ def test_each_layout_of_a_program_with_a_warning_is_compiled_once(box):
     assert build(box, cases) == ([0, 0, 0], seen)
 
 
+@pytest.mark.drivers("pocl")
+def test_layouts_with_a_warning_that_were_compiled_apart_travel_by_push_and_bundle(box):
+    fleet = Fleet(box, patient(f"file://{box.root}/remote"))
+    cases = [{"source": "\n" * lines + SOURCE.replace("7;", "7; o[1] == 1;")} for lines in range(2)]
+    importer = fleet.reader(CLKILN_REMOTE="")
+    for case in cases:
+        writer = fleet.writer()
+        build(writer, [case], env={"CLKILN_REMOTE": ""})
+        uploads = [writer.clkiln("push", "--json").json()["remotes"][0]["uploaded"] for _ in "12"]
+        assert uploads == [1, 0]
+        writer.clkiln("export", box.work / "bundle")
+        importer.clkiln("import", box.work / "bundle")
+    assert check_against_compiles(fleet.reader(), cases) == [0, 0]
+    assert check_against_compiles(importer, cases[1:]) == [0]
+
+
 @pytest.mark.drivers("pocl", "intel")
 def test_argument_whose_type_is_named_by_its_position_keeps_its_own(box):
     source = "kernel void k(global struct { int a; }* o) { o->a = 7; }"

@@ -306,7 +306,7 @@ def test_doctor_and_fingerprint_need_no_opencl_where_nvrtc_is_in_use(box):
 
 def test_sample_of_version_1_opens(box):
     sample = (REPOSITORY / "tests/samples/v1.nvrtc-entry").read_bytes()
-    key = "da3cbb8cbeec88c9b660023d93c28a9e136a1e6fdfefb14e09fb95e2f5add406"
+    key = "796eea0eebba92f34fa593702f42bd5768dc2e04f659cb3dc7268c95e9d7ed33"
     box.probe()
     (box.cache / "v1" / key[:2]).mkdir(exist_ok=True)
     (box.cache / "v1" / key[:2] / f"{key}.entry").write_bytes(sample)

@@ -1,11 +1,13 @@
 """What a run says of itself: its summary, its report, its gates and its warnings."""
 
 import json
+import os
+import re
 import shutil
 import sys
 
 import pytest
-from harness import PROBE, kernel
+from harness import CLKILN, PROBE, kernel
 from harness.faults import in_namespaces
 from harness.fleet import Fleet, patient
 from harness.nvrtc import APPS
@@ -189,7 +191,24 @@ def test_worker_of_multiprocessing_belongs_to_its_script(box, method):
     assert [each["application"] for each in builds(box)] == ["job"]
 
 
-@pytest.mark.drivers("pocl")
+def test_gate_names_the_inner_run_that_missed(box):
+    run = box.run(CLKILN, "run", "--", PROBE, "build=kernel.cl", flags=GATES, status=1)
+    [words] = re.findall("clkiln (explain.*) says why", run.stderr)
+    assert "--run" in words
+    assert [each["outcome"] for each in builds(box, *words.split()[1:])] == ["miss"]
+
+
+def test_compile_time_leaves_out_the_wait_for_a_core(box):
+    core = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
+    crowd = 'for n in 1 2 3 4 5 6; do "$0" options=-DN=$n build=kernel.cl & done; wait'
+    box.run(*core, "sh", "-c", crowd, PROBE, env={"FAKECL_ON_COMPILE": "work:100"})
+    compiling, waiting = (
+        sum(each[name] for each in builds(box)) for name in ["compile_seconds", "seconds"]
+    )
+    assert 0.5 < compiling < waiting / 2
+
+
+@pytest.mark.drivers("pocl", "intel")
 def test_compiler_s_start_is_saved_once_in_a_process_and_not_if_it_misses(box):
     steps = [[f"options=-DVARIANT={number}", "launch=0", "build=kernel.cl"] for number in range(3)]
     for alone in steps[:2]:

@@ -16,7 +16,7 @@ class ToyBuild final : public Build {
       : store_(store), source_(std::move(source)), header_(std::move(header)) {
     target.key = key::candidate_key(
         {key::text_field("kind", "build"), key::content_field("source", source_)}, 0);
-    target.candidates = 3;
+    target.candidates = store::kMostCandidates;
   }
 
   [[nodiscard]] Steps steps() const override { return {}; }
@@ -39,7 +39,10 @@ class ToyBuild final : public Build {
   void capture() override {
     if (!store_.cache.gave_up(target.key.digest))
       store_entry(store_, target,
-                  {.created = base::now(), .facts = header_, .binary = base::Packed(result)});
+                  {.created = base::now(),
+                   .conditions = base::digest_of(header_),
+                   .facts = header_,
+                   .binary = base::Packed(result)});
   }
 
   Target target;
@@ -78,18 +81,17 @@ TEST_F(OnePath, WhatIsCompiledUnderALeaseIsFoundInMemoryAndThenOnDisk) {
   EXPECT_EQ(run("a").target.found.tier, store::Tier::kDisk);
 }
 
-TEST_F(OnePath, CandidatesLieSideBySideAndThoseThatFailAreShown) {
-  for (const char* header : {"a", "b"}) EXPECT_TRUE(run(header).target.compiled);
-  const ToyBuild third = run("c");
-  EXPECT_THAT(third.target.rejected, testing::SizeIs(2));
-  EXPECT_EQ(third.target.rejected.at(1)->facts, "b");
+TEST_F(OnePath, CandidatesLieSideBySide) {
+  EXPECT_FALSE(run("a").target.has_rejected);
+  for (const char* header : {"b", "c"}) EXPECT_TRUE(run(header).target.has_rejected);
   for (const char* header : {"a", "b", "c"}) EXPECT_FALSE(run(header).target.compiled);
 }
 
 TEST_F(OnePath, TheOldestCandidateMakesRoom) {
-  for (const char* header : {"a", "b", "c", "d"}) run(header);
-  for (const char* header : {"b", "c", "d"}) EXPECT_FALSE(run(header).target.compiled);
-  EXPECT_TRUE(run("a").target.compiled);
+  for (unsigned i = 0; i <= store::kMostCandidates; ++i) run(std::to_string(i));
+  for (unsigned i = 1; i <= store::kMostCandidates; ++i)
+    EXPECT_FALSE(run(std::to_string(i)).target.compiled);
+  EXPECT_TRUE(run("0").target.compiled);
 }
 
 TEST_F(OnePath, AKeyWhoseEntryIsRefusedTwiceIsGivenUp) {

@@ -18,11 +18,13 @@ int export_bundle(const Invocation& invocation) {
   std::uint64_t entries = 0;
   std::uint64_t recordings = 0;
   bool all_signed = true;
-  const std::uint64_t left_out = for_each_outgoing(invocation, trust, [&](const auto& parcel) {
-    bundle.add(parcel);
-    if (parcel.kind == remote::Parcel::Kind::kEntry) ++entries;
-    if (parcel.kind == remote::Parcel::Kind::kRecording) ++recordings;
-    all_signed = all_signed && !parcel.signature.empty();
+  const std::uint64_t left_out = for_each_outgoing(invocation, trust, [&](const Outgoing& item) {
+    for (const remote::Parcel& parcel : item.parcels) {
+      bundle.add(parcel);
+      if (parcel.kind == remote::Parcel::Kind::kEntry) ++entries;
+      if (parcel.kind == remote::Parcel::Kind::kRecording) ++recordings;
+      all_signed = all_signed && !parcel.signature.empty();
+    }
   });
   const std::uint64_t bytes = bundle.finish();
 

@@ -6,6 +6,7 @@
 #include "core/remote/orders.hpp"
 #include "core/remote/recordings.hpp"
 #include "core/store/store.hpp"
+#include "opencl/build/stored_entry.hpp"
 
 namespace clkiln::cli {
 namespace {
@@ -69,11 +70,10 @@ class Importer {
                            store_.settings.max_size);
       } else if (parcel.kind >= remote::Parcel::Kind::kIndex) {
         reject(item + "it is of a kind that only a remote holds");
-      } else if (is_known(parcel)) {
-        ++present_;
       } else if (parcel.kind == remote::Parcel::Kind::kEntry) {
-        store_.cache.disk().write_entry(remote::unpack_entry(parcel));
-        ++entries_;
+        take_entry(remote::unpack_entry(parcel));
+      } else if (!replaces() && store_.cache.disk().contains(store::Item::kRecording, parcel.key)) {
+        ++present_;
       } else {
         remote::keep_imported_recording(store_.cache.disk(), parcel);
         ++recordings_;
@@ -98,14 +98,22 @@ class Importer {
     }
   }
 
-  /// What is here stays, and what the driver refused does not come back.
-  [[nodiscard]] bool is_known(const remote::Parcel& parcel) const {
-    if (store_.settings.mode == settings::Mode::kRecache) return false;
-    if (parcel.kind == remote::Parcel::Kind::kRecording) {
-      return store_.cache.disk().contains(store::Item::kRecording, parcel.key);
+  [[nodiscard]] bool replaces() const { return store_.settings.mode == settings::Mode::kRecache; }
+
+  /// What is here stays, unless it is for an older layout alone. What the driver refused does not
+  /// come back.
+  void take_entry(store::Entry entry) {
+    const store::CandidatePlace place = store_.cache.place_for(entry);
+    const bool is_here =
+        place.holds_the_like_of(entry) &&
+        (place.present->created >= entry.created || opencl::serves(*place.present, entry.key));
+    if (!replaces() && (is_here || store_.cache.refusals(entry.key.digest) > 0)) {
+      ++present_;
+      return;
     }
-    return store_.cache.refusals(parcel.key) > 0 ||
-           store_.cache.disk().find_entry(parcel.key).entry != nullptr;
+    entry.key = place.key;
+    store_.cache.disk().write_entry(entry);
+    ++entries_;
   }
 
   void reject(const std::string& why) {

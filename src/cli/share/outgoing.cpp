@@ -14,26 +14,29 @@
 namespace clkiln::cli {
 namespace {
 
-/// An entry's supplement follows it. None if it has been evicted, or is outdated: that one serves
+/// No parcels if it has been evicted, or is outdated: that one serves
 /// no build, and may be wrong. Throws base::FormatError.
-std::vector<remote::Parcel> pack_item(const store::Disk& disk, const remote::Trust& trust,
-                                      const store::Stored& item) {
+Outgoing pack_item(const store::Disk& disk, const remote::Trust& trust, const store::Stored& item) {
   std::vector<remote::Parcel> parcels;
   if (item.item == store::Item::kEntry) {
     const store::EntryPtr entry = disk.read_entry(item.key, store::Disk::Use::kNo);
-    if (!entry || key::is_outdated(entry->key)) return parcels;
-    parcels.push_back(trust.pack(*entry));
-    if (entry->supplement) parcels.push_back(trust.pack(*entry->supplement));
+    if (entry && !key::is_outdated(entry->key)) return pack_entry(trust, entry);
   } else if (item.item == store::Item::kOrder) {
     if (const auto order = store::read_order(disk, item.key, store::Disk::Use::kNo))
       parcels.push_back(remote::pack_order(trust, *order));
   } else if (auto content = disk.read(item.item, item.key, store::Disk::Use::kNo)) {
     parcels.push_back(remote::pack_recording(disk, trust, item.key, *std::move(content)));
   }
-  return parcels;
+  return {std::move(parcels)};
 }
 
 }  // namespace
+
+Outgoing pack_entry(const remote::Trust& trust, const store::EntryPtr& entry) {
+  Outgoing item{{trust.pack(*entry)}, entry};
+  if (entry->supplement) item.parcels.push_back(trust.pack(*entry->supplement));
+  return item;
+}
 
 Option since_option() {
   return {"--since", "TIME",
@@ -57,7 +60,7 @@ void refuse_problems(const std::vector<base::Error>& problems) {
 }
 
 std::uint64_t for_each_outgoing(const Invocation& invocation, const remote::Trust& trust,
-                                const std::function<void(const remote::Parcel&)>& take) {
+                                const std::function<void(const Outgoing&)>& take) {
   const base::Time since = earliest_use(invocation);
   const store::Disk disk = cache_to_read(invocation.settings.values);
   for (const std::string& problem : finish_pending_work(invocation.settings.values).problems)
@@ -76,16 +79,14 @@ std::uint64_t for_each_outgoing(const Invocation& invocation, const remote::Trus
   std::uint64_t damaged = 0;
   std::uint64_t unsigned_items = 0;
   for (const store::Stored& item : items) {
-    std::vector<remote::Parcel> parcels;
-    if (base::error_from<base::FormatError>([&] { parcels = pack_item(disk, trust, item); }))
+    Outgoing packed;
+    if (base::error_from<base::FormatError>([&] { packed = pack_item(disk, trust, item); }))
       ++damaged;
-    for (const remote::Parcel& parcel : parcels) {
-      if (!trust.may_send(parcel)) {
-        ++unsigned_items;
-        break;
-      }
-      take(parcel);
-    }
+    const auto may_send = [&](const remote::Parcel& parcel) { return trust.may_send(parcel); };
+    const auto first_unsigned = std::ranges::find_if_not(packed.parcels, may_send);
+    unsigned_items += first_unsigned != packed.parcels.end() ? 1 : 0;
+    packed.parcels.erase(first_unsigned, packed.parcels.end());
+    if (!packed.parcels.empty()) take(packed);
   }
   if (damaged > 0) {
     say(counted(damaged, "damaged item is", "damaged items are") + " left out; run clkiln verify");

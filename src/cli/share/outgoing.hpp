@@ -11,6 +11,14 @@
 
 namespace clkiln::cli {
 
+/// One item of the cache, ready to travel.
+struct Outgoing {
+  std::vector<remote::Parcel> parcels;  ///< An entry's supplement follows it.
+  store::EntryPtr entry;                ///< Null for another kind of item.
+};
+
+Outgoing pack_entry(const remote::Trust& trust, const store::EntryPtr& entry);
+
 Option since_option();
 /// What that option gives; without it, the beginning of time.
 base::Time earliest_use(const Invocation& invocation);
@@ -22,6 +30,6 @@ void refuse_problems(const std::vector<base::Error>& problems);
 /// given, that `--since` and the rules of trust let through. Returns how many items had to stay
 /// behind, and has said why.
 std::uint64_t for_each_outgoing(const Invocation& invocation, const remote::Trust& trust,
-                                const std::function<void(const remote::Parcel&)>& take);
+                                const std::function<void(const Outgoing&)>& take);
 
 }  // namespace clkiln::cli

@@ -1,3 +1,4 @@
+#include <span>
 #include <vector>
 
 #include "base/text.hpp"
@@ -6,7 +7,9 @@
 #include "cli/json.hpp"
 #include "cli/share/outgoing.hpp"
 #include "core/remote/fleet.hpp"
+#include "core/remote/placement.hpp"
 #include "core/remote/shared_recordings.hpp"
+#include "opencl/build/stored_entry.hpp"
 
 namespace clkiln::cli {
 namespace {
@@ -18,62 +21,71 @@ struct Destination {
   std::uint64_t failed = 0;
   std::uint64_t recordings = 0;
   bool down = false;
-  /// It keeps another entry than the last one here, whose supplement is thus of no use to it.
-  bool has_other_entry = false;
 };
 
-enum class Holds { kLess, kAsMuch, kOtherEntry };
-
-/// As much is the same entry or order, or a supplement that is as large as this one.
-Holds compare(remote::Remote& remote, const base::Digest& name, const remote::Trust& trust,
-              const remote::Parcel& ours) {
-  try {
-    const std::optional<std::string> bytes = remote.get(name);
-    if (!bytes) return Holds::kLess;
-    const remote::Parcel theirs = trust.open(*bytes, ours.key, ours.kind);
-    if (theirs.content == ours.content) return Holds::kAsMuch;
-    if (ours.kind == remote::Parcel::Kind::kSupplement) {
-      remote::unpack_supplement(theirs);
-      return theirs.content.size() >= ours.content.size() ? Holds::kAsMuch : Holds::kLess;
-    }
-    if (ours.kind == remote::Parcel::Kind::kOrder) return Holds::kLess;
-    const bool is_ours = remote::unpack_entry(theirs).created == remote::unpack_entry(ours).created;
-    return is_ours ? Holds::kAsMuch : Holds::kOtherEntry;
-  } catch (const remote::Rejection&) {
-    return Holds::kLess;
-  } catch (const remote::Failure& failure) {
-    // A host may be allowed to write what it may not read.
-    using Kind = remote::Failure::Kind;
-    if (failure.kind() != Kind::kDenied && failure.kind() != Kind::kRefused) throw;
-    return Holds::kLess;
-  }
+/// Whether the remote has the same order, or a supplement that is as large.
+bool has_as_much(remote::Remote& remote, const remote::Trust& trust, const remote::Parcel& ours) {
+  const std::optional<std::string> bytes = get_if_allowed(remote, ours.key);
+  return bytes && base::default_on<remote::Rejection>([&] {
+           const remote::Parcel theirs = trust.open(*bytes, ours.key, ours.kind);
+           if (ours.kind == remote::Parcel::Kind::kOrder) return theirs.content == ours.content;
+           remote::unpack_supplement(theirs);
+           return theirs.content.size() >= ours.content.size();
+         });
 }
 
-void push_to(Destination& destination, const remote::Parcel& parcel,
-             const std::optional<remote::Parcel>& note, const remote::Trust& trust, bool replace) {
-  const std::uint64_t entries = parcel.kind == remote::Parcel::Kind::kEntry ? 1 : 0;
-  if (destination.down) {
-    destination.failed += entries;
-    return;
+class Pusher {
+ public:
+  Pusher(const settings::Settings& settings, const remote::Trust& trust)
+      : trust_(trust), replaces_(settings.mode == settings::Mode::kRecache) {}
+
+  void push(Destination& destination, const Outgoing& item) const {
+    if (destination.down) {
+      destination.failed += item.entry ? 1 : 0;
+      return;
+    }
+    const auto failure = base::error_from<remote::Failure>([&] {
+      if (item.entry) return push_entry(destination, item);
+      push_if_more(*destination.remote, item.parcels);
+    });
+    if (!failure) return;
+    destination.down = !failure->concerns_one_entry();
+    if (++destination.failed == 1 || destination.down) say(failure->what());
   }
-  if (parcel.kind == remote::Parcel::Kind::kSupplement && destination.has_other_entry) return;
-  destination.has_other_entry = false;
-  try {
-    const Holds holds =
-        replace ? Holds::kLess : compare(*destination.remote, parcel.key, trust, parcel);
-    destination.has_other_entry = holds == Holds::kOtherEntry;
-    if (holds != Holds::kLess) {
-      destination.present += entries;
+
+ private:
+  void push_entry(Destination& destination, const Outgoing& item) const {
+    remote::Remote& remote = *destination.remote;
+    const store::Entry& entry = *item.entry;
+    const store::CandidatePlace place = replaces_ && !entry.conditions
+                                            ? store::CandidatePlace{entry.key}
+                                            : place_on(remote, trust_, entry);
+    if (replaces_ || !place.holds_the_like_of(entry)) {
+      remote.put(place.key.digest, encode_parcel(item.parcels.front()));
+      if (const auto note = trust_.pack_key_note(entry))
+        remote.put(note->key, encode_parcel(*note));
+      ++destination.uploaded;
+    } else if (place.present->created == entry.created) {
+      ++destination.present;
+    } else if (const store::EntryPtr own = opencl::keyed_apart(entry, *place.present)) {
+      return push_entry(destination, pack_entry(trust_, own));
     } else {
-      destination.remote->put(parcel.key, encode_parcel(parcel));
-      if (note) destination.remote->put(note->key, encode_parcel(*note));
-      destination.uploaded += entries;
+      ++destination.present;
+      return;  // The supplement is of no use to another entry.
     }
-  } catch (const remote::Failure& failure) {
-    destination.down = !failure.concerns_one_entry();
-    if (++destination.failed == 1 || destination.down) say(failure.what());
+    push_if_more(remote, std::span(item.parcels).subspan(1));
   }
-}
+
+  void push_if_more(remote::Remote& remote, std::span<const remote::Parcel> parcels) const {
+    for (const remote::Parcel& parcel : parcels) {
+      if (replaces_ || !has_as_much(remote, trust_, parcel))
+        remote.put(parcel.key, encode_parcel(parcel));
+    }
+  }
+
+  const remote::Trust& trust_;
+  bool replaces_;
+};
 
 void push_recordings(const Invocation& invocation, const remote::Trust& trust,
                      std::vector<Destination>& destinations) {
@@ -129,17 +141,10 @@ int push_cache(const Invocation& invocation) {
     throw base::Error("this host cannot sign", "set signing_key, or turn on trust_remote");
   }
 
-  const store::Disk disk = cache_to_read(settings);
+  const Pusher pusher(settings, fleet.trust);
   const std::uint64_t left_out =
-      for_each_outgoing(invocation, fleet.trust, [&](const auto& parcel) {
-        const store::EntryPtr entry = parcel.kind == remote::Parcel::Kind::kEntry
-                                          ? disk.find_entry(parcel.key).entry
-                                          : nullptr;
-        const auto note = entry ? fleet.trust.pack_key_note(*entry) : std::nullopt;
-        for (Destination& destination : destinations) {
-          push_to(destination, parcel, note, fleet.trust,
-                  settings.mode == settings::Mode::kRecache);
-        }
+      for_each_outgoing(invocation, fleet.trust, [&](const Outgoing& item) {
+        for (Destination& destination : destinations) pusher.push(destination, item);
       });
   if (settings.share_recordings) push_recordings(invocation, fleet.trust, destinations);
   report_push(destinations, left_out, settings.share_recordings, invocation.has("--json"));

@@ -1,7 +1,6 @@
 // What a front tells the engine about one call to its compiler.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <vector>
 
@@ -16,7 +15,7 @@ struct Target {
   // The front sets these.
   key::Key key;
   std::string device_name;
-  /// The most entries that the key may have side by side: see key::candidate_key.
+  /// The most entries that the key may have side by side: 1, or store::kMostCandidates.
   unsigned candidates = 1;
   bool may_gain_supplement = false;
   /// Its entry comes long after the compile, too late for another host to wait for it.
@@ -24,8 +23,7 @@ struct Target {
 
   // The engine sets these.
   store::Found found;
-  /// The candidates that the front did not accept, by number. They can say what has changed.
-  std::map<unsigned, store::EntryPtr> rejected;
+  bool has_rejected = false;  ///< The front did not accept some candidate.
   std::optional<service::PlaceInOrder> place;
   bool would_be_compiled = false;  ///< With no clkiln. So a hit saves that time.
   std::vector<store::Span> steps;

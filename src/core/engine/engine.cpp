@@ -20,9 +20,9 @@ base::Digest key_of_candidate(const Target& target, unsigned number) {
 }
 
 /// Returns whether it is the target's entry.
-bool consider(Build& build, Target& target, unsigned number, store::Found found) {
+bool consider(Build& build, Target& target, store::Found found) {
   if (found.entry && !build.accepts(target, *found.entry)) {
-    target.rejected[number] = std::move(found.entry);
+    target.has_rejected = true;
   } else if (found.entry || !target.found.miss.is_explained()) {
     target.found = std::move(found);
   }
@@ -112,9 +112,15 @@ Engine::Engine(const settings::LoadedSettings& settings, std::size_t memory_size
 }
 
 void find_locally(store::LocalCache& cache, Build& build) {
+  using Use = store::Disk::Use;
   for (Target* target : missing_in(build)) {
+    // A candidate is used only once it is accepted.
+    const Use use = target->candidates == 1 ? Use::kYes : Use::kNo;
     for (unsigned number = 0; number < target->candidates; ++number) {
-      if (consider(build, *target, number, cache.find(key_of_candidate(*target, number)))) break;
+      const base::Digest key = key_of_candidate(*target, number);
+      if (!consider(build, *target, cache.find(key, use))) continue;
+      if (use == Use::kNo && cache.writable()) cache.disk().note_use(store::Item::kEntry, key);
+      break;
     }
     if (!target->found.entry && cache.gave_up(target->key.digest))
       throw key::Bypass(key::Reason::kRefusedBinary, target->device_name);
@@ -138,18 +144,30 @@ void Engine::take_leases(Build& build, Leases& leases) const {
 void Engine::fetch(Build& build, base::Duration patience, Leases& leases) {
   const base::Stopwatch waited;
   for (Target* target : missing_in(build)) {
-    for (unsigned number = 0; number < target->candidates; ++number) {
+    std::vector<base::Digest> keys;
+    for (unsigned number = 0; number < target->candidates; ++number)
+      keys.push_back(key_of_candidate(*target, number));
+    unsigned first_remote = 0;
+    for (std::size_t number = 0; number < keys.size() && !target->found.entry;) {
+      const bool is_new_key = first_remote == 0;
       service::Fetched fetched = remotes_.fetch(
-          {key_of_candidate(*target, number),
-           target->is_captured_later ? service::LeaseUse::kNone : service::LeaseUse::kTake,
-           patience - waited.elapsed(), target->may_gain_supplement, target->place,
-           number == 0 && build.steps().looks_ahead ? store::key_note_id(target->key)
-                                                    : std::nullopt});
+          {.key = keys[number],
+           .lease = target->is_captured_later || !is_new_key ? service::LeaseUse::kNone
+                                                             : service::LeaseUse::kTake,
+           .patience = patience - waited.elapsed(),
+           .wants_supplement = target->may_gain_supplement,
+           .place = target->place,
+           .key_note = number == 0 && is_new_key && build.steps().looks_ahead
+                           ? store::key_note_id(target->key)
+                           : std::nullopt,
+           .candidates = keys,
+           .first_remote = first_remote});
       leases.emplace_back(std::move(fetched.lease));
       const bool is_there = fetched.found.entry != nullptr;
-      if (consider(build, *target, number, std::move(fetched.found)))
-        store_.cache.put(target->found.entry);
-      if (target->found.entry || !is_there) break;
+      if (consider(build, *target, std::move(fetched.found))) store_.cache.put(target->found.entry);
+      if (!is_there && is_new_key) break;
+      first_remote = fetched.next_remote;
+      if (first_remote == 0) ++number;
     }
   }
 }
@@ -197,13 +215,7 @@ void Engine::record(const Target& target, store::Event event) {
 }
 
 bool store_entry(store::Store& store, Target& target, store::Entry entry) {
-  unsigned number = 0;
-  while (number < target.candidates && target.rejected.contains(number)) ++number;
-  if (number == target.candidates) {
-    const auto created = [](const auto& candidate) { return candidate.second->created; };
-    number = std::ranges::min_element(target.rejected, {}, created)->first;
-  }
-  entry.key = number == 0 ? target.key : key::candidate_key(target.key.fields, number);
+  entry.key = target.key;
   target.found.entry = std::make_shared<const store::Entry>(std::move(entry));
   if (!store.cache.put(target.found.entry)) return false;
   service::queue_upload(store, *target.found.entry);

@@ -41,7 +41,7 @@ void Lookahead::compile_ahead(
     const Target& target, const std::function<std::optional<service::Device>()>& describe_device) {
   constexpr int kMostTries = 3;  // The order may still be on its way from a remote.
   const service::PlaceInOrder& place = *target.place;
-  const bool is_outdated = !target.rejected.empty();
+  const bool is_outdated = target.has_rejected;
   if (is_outdated) tell({Progress::Kind::kOutdated, place.device()});
   if (const std::lock_guard lock(mutex_);
       has_stopped_ || ++guessing_[place.device()].tries > kMostTries)

@@ -52,6 +52,11 @@ std::atomic<base::Duration>& credit_for_start() {
 
 }  // namespace
 
+base::Duration CompileClock::elapsed() const {
+  const base::Duration all = watch_.elapsed();
+  return all - std::clamp(os::time_waited_for_a_core() - waited_before_, base::Duration(), all);
+}
+
 base::Duration time_saved(const store::Entry& entry, base::Duration elapsed) {
   constexpr base::Duration kLongestStart = std::chrono::seconds(1);
   const base::Duration saved = std::max(entry.compile_time - elapsed, base::Duration());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/store/store.hpp"
+#include "os/process.hpp"
 
 namespace clkiln::engine {
 
@@ -13,6 +14,16 @@ using OwnCaches = std::optional<std::vector<base::Path>>;
 /// no cache, or that was empty when the run began and the run has not built the key yet. Call it
 /// for every build, before the compiler gets it.
 bool would_be_compiled(const store::Store& store, const OwnCaches& caches, const base::Digest& key);
+
+/// Times a compile without its waits for a core, which the host of a hit need not have had.
+class CompileClock {
+ public:
+  [[nodiscard]] base::Duration elapsed() const;
+
+ private:
+  base::Duration waited_before_ = os::time_waited_for_a_core();
+  base::Stopwatch watch_;
+};
 
 /// By a hit that took `elapsed`. A process starts its compiler once, so of the entries whose time
 /// includes a start, only the first gets credit for that.

@@ -80,6 +80,7 @@ base::Digest recipe_fingerprint(const std::vector<Field>& fields) {
 }
 
 Key candidate_key(std::vector<Field> fields, unsigned number) {
+  std::erase_if(fields, [](const Field& field) { return field.name == "candidate"; });
   if (number > 0) fields.push_back(text_field("candidate", std::to_string(number)));
   return {digest_of(fields), std::move(fields)};
 }

@@ -59,8 +59,8 @@ base::Digest digest_of(const std::vector<Field>& fields, std::uint64_t version =
 /// recording.
 base::Digest recipe_fingerprint(const std::vector<Field>& fields);
 
-/// Where an input shows only during the compile, a key has several entries, its candidates. Each
-/// is stored under a key of its own. That of number 0 is the key itself.
+/// Each of a key's candidates is stored under a key of its own. That of number 0 is the key itself.
+/// The fields may be those of any of them.
 Key candidate_key(std::vector<Field> fields, unsigned number);
 
 /// Whether it is of an earlier version. No build asks for such a key, and its entry may be wrong.

@@ -135,7 +135,9 @@ void mark_revoked(std::vector<SharedFile>& files, const std::vector<PublicKey>& 
       const Parcel parcel = decode_parcel(bytes);
       file.revoked = is_by(parcel.signature, keys);
       if (parcel.kind == Parcel::Kind::kEntry) {
-        entries.add(unpack_entry(parcel));
+        const store::Entry entry = unpack_entry(parcel);
+        if (entry.conditions) return;  // Its siblings have its key, and it is no link's input.
+        entries.add(entry);
         by_entry.emplace(parcel.key, &file);
       } else if (parcel.kind == Parcel::Kind::kSupplement) {
         file.revoked = holds_code_of(unpack_supplement(parcel), keys);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "core/store/candidates.hpp"
 #include "core/store/key_note.hpp"
 #include "os/file.hpp"
 #include "os/system.hpp"
@@ -28,11 +29,12 @@ std::string read_key_file(const base::Path& path) {
 
 /// The entry as the host that compiled it sent it. A signature is passed on only if every later
 /// host comes to the same bytes.
-std::string as_first_sent(store::Entry entry) {
+store::Entry as_first_sent(store::Entry entry) {
   entry.provenance = store::Provenance::kOwn;
   entry.signature.clear();
   entry.key.fields = key::without_private_text(std::move(entry.key.fields));
-  return store::encode_entry(entry);
+  if (entry.conditions) entry.key = key::candidate_key(std::move(entry.key.fields), 0);
+  return entry;
 }
 
 store::Provenance provenance_of(const Parcel& parcel) {
@@ -68,12 +70,22 @@ Trust::Trust(const settings::Settings& settings) : takes_unsigned_(settings.trus
 Parcel Trust::open(std::string_view bytes, std::optional<base::Digest> key,
                    Parcel::Kind kind) const {
   Parcel parcel = decode_or_reject([&] { return decode_parcel(bytes); });
-  if (key && (parcel.key != *key || parcel.kind != kind)) {
-    throw Rejection(store::MissReason::kRenamed,
-                    "it was made for the key " + base::to_hex(parcel.key));
-  }
+  const auto renamed = [&] {
+    return Rejection(store::MissReason::kRenamed,
+                     "it was made for the key " + base::to_hex(parcel.key));
+  };
+  const bool is_elsewhere = key && parcel.key != *key;
+  if ((key && parcel.kind != kind) || (is_elsewhere && kind != Parcel::Kind::kEntry))
+    throw renamed();
+  check_signature(parcel);
+  // Only its content, which is not read before that check, says whether it is a candidate.
+  if (is_elsewhere && !is_place_for(unpack_entry(parcel), *key)) throw renamed();
+  return parcel;
+}
+
+void Trust::check_signature(Parcel& parcel) const {
   if (parcel.signature.empty()) {
-    if (takes_unsigned_) return parcel;
+    if (takes_unsigned_) return;
     throw Rejection(store::MissReason::kUnsigned,
                     "it is not signed; give its writer a signing_key");
   }
@@ -94,7 +106,6 @@ Parcel Trust::open(std::string_view bytes, std::optional<base::Digest> key,
   parcel.is_trusted = stranger.empty();
   if (!parcel.is_trusted && !takes_unsigned_)
     throw Rejection(store::MissReason::kStranger, stranger);
-  return parcel;
 }
 
 void Trust::sign(Parcel& parcel) const {
@@ -106,7 +117,8 @@ bool Trust::may_send(const Parcel& parcel) const {
 }
 
 Parcel Trust::pack(const store::Entry& entry) const {
-  Parcel parcel{Parcel::Kind::kEntry, entry.key.digest, as_first_sent(entry)};
+  const store::Entry first = as_first_sent(entry);
+  Parcel parcel{Parcel::Kind::kEntry, first.key.digest, store::encode_entry(first)};
   if (entry.provenance == store::Provenance::kOwn) {
     sign(parcel);
   } else if (!entry.signature.empty() &&

@@ -60,13 +60,17 @@ class Trust {
   /// unless `trust_remote` is on.
   [[nodiscard]] bool may_send(const Parcel& parcel) const;
   /// An entry that was compiled here is signed. Any other gets back the signature that it came
-  /// with, and never this host's. Its key's fields lose their private text.
+  /// with, and never this host's. Its key's fields lose their private text, and a candidate's
+  /// number.
   [[nodiscard]] Parcel pack(const store::Entry& entry) const;
   [[nodiscard]] Parcel pack(const store::Supplement& supplement) const;
   /// Nothing unless the entry is this host's own, and has one.
   [[nodiscard]] std::optional<Parcel> pack_key_note(const store::Entry& entry) const;
 
  private:
+  /// Throws Rejection.
+  void check_signature(Parcel& parcel) const;
+
   std::optional<SigningKey> signing_key_;
   std::vector<PublicKey> trusted_;
   bool takes_unsigned_;

@@ -1,6 +1,7 @@
 #include "core/service/attempt.hpp"
 
 #include "core/remote/orders.hpp"
+#include "core/remote/placement.hpp"
 #include "core/remote/shared_recordings.hpp"
 #include "core/service/client/tasks.hpp"
 
@@ -12,7 +13,7 @@ using End = Attempt::End;
 remote::Trust trust_to_upload(const settings::Settings& owner) {
   remote::Trust trust(owner);
   if (trust.uploads()) return trust;
-  throw trust.problems().empty() ? base::Error("this host cannot sign") : trust.problems().front();
+  throw trust.problems().empty() ? base::Error("this host cannot sign") : trust.problems().back();
 }
 
 /// Those of the order, or of the entry and its supplement, that are not another host's. The
@@ -33,6 +34,13 @@ std::vector<remote::Parcel> own_parcels(const settings::Settings& owner, const s
   add(*entry);
   if (auto note = trust.pack_key_note(*entry)) parcels.push_back(*std::move(note));
   return parcels;
+}
+
+base::Digest name_on(remote::Remote& remote, const settings::Settings& owner,
+                     const remote::Parcel& parcel) {
+  if (parcel.kind != remote::Parcel::Kind::kEntry) return parcel.key;
+  const store::Entry entry = unpack_entry(parcel);
+  return entry.conditions ? place_on(remote, remote::Trust(owner), entry).key.digest : parcel.key;
 }
 
 Attempt after_failure(const remote::Failure& failure) {
@@ -103,7 +111,8 @@ Attempt try_upload(const store::Task& task, const std::vector<CallerPtr>& caller
   }
   const auto parcels = own_parcels(owner, disk, task.entry);
   if (parcels.empty()) return {End::kGivenUp, "an entry left the cache before it was uploaded"};
-  for (const remote::Parcel& parcel : parcels) remote->put(parcel.key, encode_parcel(parcel));
+  for (const remote::Parcel& parcel : parcels)
+    remote->put(name_on(*remote, owner, parcel), encode_parcel(parcel));
   return {End::kDone};
 } catch (const remote::Failure& failure) {
   return after_failure(failure);

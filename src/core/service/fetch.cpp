@@ -46,7 +46,12 @@ FetchReply Fetch::run(const remote::Pipeline* pipeline) {
 }
 
 bool Fetch::search() {
-  return std::ranges::any_of(fleet_.remotes, [&](const auto& each) { return try_remote(*each); });
+  for (unsigned i = request_.first_remote; i < fleet_.remotes.size(); ++i) {
+    if (!try_remote(*fleet_.remotes[i])) continue;
+    reply_.next_remote = (i + 1) % fleet_.remotes.size();
+    return true;
+  }
+  return false;
 }
 
 bool Fetch::try_remote(Remote& remote) {
@@ -63,6 +68,7 @@ bool Fetch::try_remote(Remote& remote) {
       waited += fetch_supplement(remote, entry);
     note_gain(remote, waited, entry.compile_time);
     reply_.kind = ReplyKind::kHit;
+    reply_.key = parcel.key;
     reply_.entry = std::move(parcel.content);
     reply_.signature = std::move(parcel.signature);
     reply_.provenance = entry.provenance;

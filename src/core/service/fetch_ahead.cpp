@@ -38,7 +38,7 @@ FetchReply FetchAhead::answer(const FetchRequest& request, Fetch& fetch) {
     return known != states_.end() && known->second == state;
   };
   guess_ended_.wait(lock, [&] { return !is(State::kUnderWay); });
-  const bool is_stored = is(State::kStored);
+  const bool is_stored = is(State::kStored) && request.first_remote == 0;
   if (std::ranges::any_of(passes_, [](const auto& pass) { return !pass.second.is_over; }))
     states_[request.key] = State::kTaken;
   const auto piped = pipelines_.extract(request.key);
@@ -50,7 +50,9 @@ FetchReply FetchAhead::answer(const FetchRequest& request, Fetch& fetch) {
             .entry = store::encode_entry(*entry),
             .signature = entry->signature,
             .provenance = entry->provenance,
-            .supplement = entry->supplement ? store::encode_supplement(*entry->supplement) : ""};
+            .supplement = entry->supplement ? store::encode_supplement(*entry->supplement) : "",
+            .key = request.key,
+            .next_remote = fleet_.remotes.size() > 1 ? 1U : 0U};
   }
   return fetch.run(piped ? piped.mapped().get() : nullptr);
 }
@@ -202,8 +204,11 @@ void FetchAhead::fetch_one(Pass& pass, const base::Digest& key,
         (!is_hit && reply.miss.reason == store::MissReason::kRemoteFailed)) {
       pass.is_over = true;
     } else if (is_hit && reply.errors.empty()) {  // Else the build's own fetch records them.
+      store::EntryPtr entry = accept_entry(std::move(reply)).entry;
+      // This cache may have that candidate under another number.
+      if (entry->conditions && store_.cache.place_for(*entry).key.digest != key) return;
       if (store_.cache.writable()) store_.cache.disk().write(store::Item::kUnused, key, "");
-      is_stored = store_.cache.put(accept_entry(key, std::move(reply)).entry);
+      is_stored = store_.cache.put(entry);
     }
   });
   if (!is_sound) pass.is_over = true;

@@ -171,7 +171,8 @@ class Service {
     const std::shared_ptr<Fetcher> fetcher = fetcher_of(session);
     session.lock.unlock();
     const auto is_its_upload = [&](const store::Task& task) {
-      return task.id.kind == store::TaskKind::kUpload && task.entry == request.key &&
+      return task.id.kind == store::TaskKind::kUpload &&
+             std::ranges::count(request.candidates, task.entry) > 0 &&
              task.run == session.caller->run();
     };
     fetcher->answer(request, session.client, [&](const std::function<void()>& renew_lease) {

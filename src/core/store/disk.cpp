@@ -86,6 +86,14 @@ std::optional<std::string> Disk::read(Item item, const base::Digest& key, Use us
   return file.read_all(kMaxEntrySize, info);
 }
 
+void Disk::note_use(Item item, const base::Digest& key) const {
+  base::error_from<os::Error>([&] {
+    if (!folder_.writable()) return;
+    if (const os::File file = os::File::open(path_of(item, key), os::File::Access::kRead))
+      file.touch();
+  });
+}
+
 bool Disk::contains(Item item, const base::Digest& key) const {
   return folder_.readable() && os::file_info(path_of(item, key)).has_value();
 }

@@ -64,6 +64,8 @@ class Disk {
 
   /// Throws base::FormatError for a file that others can write, or that is past kMaxEntrySize.
   [[nodiscard]] std::optional<std::string> read(Item item, const base::Digest& key, Use use) const;
+  /// As a read with Use::kYes does.
+  void note_use(Item item, const base::Digest& key) const;
   [[nodiscard]] bool contains(Item item, const base::Digest& key) const;
   /// Evicts to make room, by looking at a bounded sample of the cache. Throws base::TooLarge
   /// for an item that is larger than the whole cache may be.

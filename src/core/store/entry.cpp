@@ -4,16 +4,20 @@ namespace clkiln::store {
 namespace {
 
 constexpr base::Format kEntryFormat{"CLKILN-E", 2};
-constexpr std::uint64_t kStartedCompiler = 256;  // Added to the kind.
+// These are added to the kind.
+constexpr std::uint64_t kStartedCompiler = 256;
+constexpr std::uint64_t kHasConditions = 512;
 
 std::string encode_facts(const Entry& entry) {
   base::Writer writer;
   key::write_fields(writer, entry.key.fields);
   writer
       .number(static_cast<std::uint64_t>(entry.kind) +
-              (entry.started_compiler ? kStartedCompiler : 0))
+              (entry.started_compiler ? kStartedCompiler : 0) +
+              (entry.conditions ? kHasConditions : 0))
       .text(entry.device_name);
   writer.number(entry.created.time_since_epoch().count()).number(entry.compile_time.count());
+  if (entry.conditions) writer.digest(*entry.conditions);
   return writer.raw(entry.facts).take();
 }
 
@@ -22,11 +26,13 @@ void decode_facts(std::string_view bytes, Entry& entry) {
   entry.key.fields = key::read_fields(reader);
   const std::uint64_t kind = reader.number();
   entry.started_compiler = (kind & kStartedCompiler) != 0;
-  entry.kind = base::Reader(base::Writer().number(kind & ~kStartedCompiler).bytes())
-                   .choice(key::Kind::kLink);
+  entry.kind =
+      base::Reader(base::Writer().number(kind & ~(kStartedCompiler | kHasConditions)).bytes())
+          .choice(key::Kind::kLink);
   entry.device_name = reader.text();
   entry.created = base::Time(reader.duration());
   entry.compile_time = reader.duration();
+  if ((kind & kHasConditions) != 0) entry.conditions = reader.digest();
   entry.facts = reader.rest();
 }
 

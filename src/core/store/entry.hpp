@@ -20,12 +20,13 @@ struct Entry {
   std::string device_name;
   base::Time created;
   base::Duration compile_time{};
-  bool started_compiler =
-      false;  ///< That time includes the start of a compiler that is slow to start.
+  bool started_compiler = false;  ///< That time includes the start of the compiler.
   Provenance provenance = Provenance::kOwn;
   /// The signature that it came with, if any, so that it can be passed on.
   std::string signature;
 
+  /// Only a candidate has it: a digest of the conditions in its facts.
+  std::optional<base::Digest> conditions;
   /// What the binary forgets, as its front has encoded it.
   base::SharedText facts;
 

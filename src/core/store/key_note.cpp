@@ -20,8 +20,8 @@ std::optional<base::Digest> key_note_id(const key::Key& key) {
 }
 
 std::string encode_key_note(const Entry& entry) {
-  std::vector<key::Field> fields = key::without_private_text(entry.key.fields);
-  std::erase_if(fields, [](const key::Field& field) { return field.name == "candidate"; });
+  const std::vector<key::Field> fields =
+      key::without_private_text(key::candidate_key(entry.key.fields, 0).fields);
   base::Writer content;
   key::write_fields(content.number(entry.created.time_since_epoch().count()), fields);
   base::Writer body;

@@ -12,11 +12,10 @@ bool LocalCache::writable() const {
   return writes_entries(mode_) && disk_.folder().writable();
 }
 
-Found LocalCache::find(const base::Digest& key) {
+Found LocalCache::find(const base::Digest& key, Disk::Use use) {
   if (auto entry = memory_.find(key)) return {*std::move(entry), Tier::kMemory};
   if (mode_ == settings::Mode::kRecache) return {.miss = {MissReason::kRecache}};
-  auto [entry, problem, is_damaged] =
-      disk_.find_entry(key, writable() ? Disk::Use::kYes : Disk::Use::kNo);
+  auto [entry, problem, is_damaged] = disk_.find_entry(key, writable() ? use : Disk::Use::kNo);
   if (entry) {
     remember(entry);
     return {std::move(entry), Tier::kDisk};
@@ -30,7 +29,19 @@ Found LocalCache::find(const base::Digest& key) {
   return {};
 }
 
-bool LocalCache::put(const EntryPtr& entry) {
+CandidatePlace LocalCache::place_for(const Entry& entry) {
+  return store::place_for(entry, [&](const base::Digest& key) {
+    const EntryPtr in_memory = writable() ? nullptr : memory_.find(key).value_or(nullptr);
+    return in_memory ? in_memory : disk_.find_entry(key, Disk::Use::kNo).entry;
+  });
+}
+
+bool LocalCache::put(EntryPtr& entry) {
+  if (entry->conditions) {
+    const auto placed = std::make_shared<Entry>(*entry);
+    placed->key = place_for(*entry).key;
+    entry = placed;
+  }
   remember(entry);
   if (!writable()) return false;
   return log_.record_failure(

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "core/store/candidates.hpp"
 #include "core/store/disk.hpp"
 #include "core/store/event_log.hpp"
 #include "core/store/lru.hpp"
@@ -28,9 +29,11 @@ class LocalCache {
   [[nodiscard]] bool writable() const;
 
   /// Memory, then disk. Removes a damaged entry.
-  Found find(const base::Digest& key);
-  /// Memory and disk. Returns whether it reached the disk.
-  bool put(const EntryPtr& entry);
+  Found find(const base::Digest& key, Disk::Use use = Disk::Use::kYes);
+  /// Where `put` would put it.
+  [[nodiscard]] CandidatePlace place_for(const Entry& entry);
+  /// Memory and disk. Gives a candidate the key of its place. Returns whether it reached the disk.
+  bool put(EntryPtr& entry);
   /// Changes the supplement of `entry` under a lock, so that two changes do not undo each other.
   /// `change` gets the present one or an empty one, and returns whether it did anything. Gives the
   /// entry with its new supplement if that reached the disk. Throws base::Error.

@@ -1,6 +1,7 @@
 #include "nvrtc/build/program_build.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "base/text.hpp"
 #include "nvrtc/build/variables.hpp"
@@ -10,9 +11,6 @@ namespace clkiln::nvrtc {
 namespace {
 
 using store::MissReason;
-
-/// How many states of a program's headers are kept side by side.
-constexpr unsigned kCandidates = 8;
 
 /// NVRTC's own cache would give code without reading all the headers. It came with this release.
 constexpr Version kFirstWithOwnCache{12, 9};
@@ -31,7 +29,7 @@ ProgramBuild::ProgramBuild(store::Store& store, const Library& library, Handle p
   target_.key = make_key(library.fields(), request, reading_, policy_.name_space);
   target_.device_name = base::trim(
       base::concat("NVRTC ", library.version().text(), " ", key::shown(reading_.architecture)));
-  target_.candidates = kCandidates;
+  target_.candidates = store::kMostCandidates;
 }
 
 engine::OwnCaches ProgramBuild::own_caches(const engine::Target& /*target*/) const {
@@ -79,11 +77,13 @@ bool ProgramBuild::compile() {
       std::ranges::none_of(options, turns_cache_off))
     options.insert(options.begin(), "-no-cache");
   const os::ObserverScope scope(will_store() ? observation_ : nullptr);
-  const base::Stopwatch watch;
+  static std::atomic<bool> has_compiled = false;
+  is_first_compile_ = !has_compiled;
+  const engine::CompileClock watch;
   started_ = base::now();
   compiled_ = {library_.compile(program_, options)};
   target_.compile_time = watch.elapsed();
-  target_.compiled = true;
+  target_.compiled = has_compiled = true;
   return compiled_->status == kSuccess;
 }
 
@@ -115,6 +115,8 @@ void ProgramBuild::store_result() try {
                       {.device_name = target_.device_name,
                        .created = base::now(),
                        .compile_time = target_.compile_time,
+                       .started_compiler = is_first_compile_,
+                       .conditions = digest_of_conditions(facts_),
                        .facts = encode_facts(facts_),
                        .binary = base::Packed(encode_outputs(result.outputs))});
 } catch (const TouchedInput& path) {

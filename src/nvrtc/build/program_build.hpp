@@ -62,6 +62,7 @@ class ProgramBuild final : public engine::Build {
   std::string change_;  ///< Why that candidate was rejected.
   std::shared_ptr<Observation> observation_ = std::make_shared<Observation>();
   base::Time started_;
+  bool is_first_compile_ = false;  ///< Of this process.
   std::optional<Compiled> compiled_;
 };
 

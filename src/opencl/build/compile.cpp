@@ -51,7 +51,7 @@ Compiled compile_watched(const store::Store& store, const BuildRequest& request,
   static std::atomic<bool> has_compiled = false;
   const bool is_first = !has_compiled;
   const base::Duration worked_before = os::time_of_this_thread();
-  const base::Stopwatch watch;
+  const engine::CompileClock watch;
   Compiled compiled{run(salt), std::move(devices), watch.elapsed()};
   if (!targets.empty() && targets.front().identity->quirks->builds_wait_for_launches)
     compiled.time = std::min(compiled.time, os::time_of_this_thread() - worked_before);

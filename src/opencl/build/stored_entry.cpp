@@ -25,6 +25,19 @@ bool serves(const store::Entry& entry, const key::Key& key) try {
   return true;  // Its load fails, which has it replaced.
 }
 
+store::EntryPtr keyed_apart(const store::Entry& entry, const store::Entry& other) {
+  if (entry.provenance != store::Provenance::kOwn || serves(other, entry.key)) return nullptr;
+  const auto apart = std::make_shared<store::Entry>(entry);
+  apart->key = {written_digest(entry.key), key::as_written(entry.key.fields)};
+  apart->supplement = nullptr;
+  if (entry.supplement && entry.supplement->provenance == store::Provenance::kOwn) {
+    store::Supplement supplement = *entry.supplement;
+    supplement.key = apart->key.digest;
+    apart->supplement = std::make_shared<const store::Supplement>(std::move(supplement));
+  }
+  return apart;
+}
+
 bool needs_key_as_written(const store::Store& store, const key::Key& key) {
   const store::Disk& disk = store.cache.disk();
   if (!has_tokens(key) || disk.contains(store::Item::kEntry, key.digest)) return false;

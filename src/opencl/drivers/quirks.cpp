@@ -100,7 +100,6 @@ std::vector<Quirks> make_quirks() {
        .defines_device_macros = true,
        .tidies_options = true,
        .null_options_keep_arguments = true,
-       .starts_slowly = true,
        .builds_wait_for_launches = true,
        // The first query of a binary compiles every kernel, under a lock of the whole process.
        .slow_export = true,

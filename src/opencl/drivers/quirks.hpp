@@ -112,8 +112,6 @@ struct Quirks {
   bool caches_back_end_only = false;
   /// Null options give argument info, and any others only with -cl-kernel-arg-info.
   bool null_options_keep_arguments = false;
-  /// The first compile of a process takes about half a second more.
-  bool starts_slowly = false;
   /// A build waits while launches are compiled, and then compiles on its caller's thread. So only
   /// that thread's time is its own.
   bool builds_wait_for_launches = false;

@@ -71,6 +71,17 @@ base::Duration time_of_this_thread() {
   return std::chrono::seconds(time.tv_sec) + base::Duration(time.tv_nsec);
 }
 
+base::Duration time_waited_for_a_core() noexcept {
+  const int file = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
+  if (file < 0) return {};
+  std::array<char, 128> bytes{};
+  const ssize_t size = read(file, bytes.data(), bytes.size());
+  close(file);
+  std::string_view text(bytes.data(), std::max<ssize_t>(size, 0));
+  text.remove_prefix(text.find(' ') + 1);
+  return base::Duration(base::as_number<std::int64_t>(text.substr(0, text.find(' '))).value_or(0));
+}
+
 base::Time start_of_this_process() {
   timespec up{};
   clock_gettime(CLOCK_BOOTTIME, &up);

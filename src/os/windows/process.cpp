@@ -50,6 +50,10 @@ base::Duration time_of_this_thread() {
   return base::Duration((std::uint64_t{user.dwHighDateTime} << 32U | user.dwLowDateTime) * 100);
 }
 
+base::Duration time_waited_for_a_core() noexcept {
+  return {};
+}
+
 base::Time start_of_this_process() {
   constexpr std::uint64_t kUnitsBefore1970 = 116'444'736'000'000'000;
   return base::Time(base::Duration((start_of(GetCurrentProcess()) - kUnitsBefore1970) * 100));

@@ -32,10 +32,12 @@ auto parts(Is<Progress> auto& v) { return std::tie(v.kind, v.device, v.program, 
 auto parts(Is<Finish> auto& v) { return std::tie(v.run); }
 auto parts(Is<Unfinished> auto& v) { return std::tie(v.left, v.problems); }
 auto parts(Is<FetchRequest> auto& v) {
-  return std::tie(v.key, v.lease, v.patience, v.wants_supplement, v.place, v.key_note);
+  return std::tie(v.key, v.lease, v.patience, v.wants_supplement, v.place, v.key_note,
+                  v.candidates, v.first_remote);
 }
 auto parts(Is<FetchReply> auto& v) {
-  return std::tie(v.kind, v.entry, v.signature, v.provenance, v.miss, v.errors, v.supplement);
+  return std::tie(v.kind, v.entry, v.signature, v.provenance, v.miss, v.errors, v.supplement,
+                  v.key, v.next_remote);
 }
 auto parts(Is<Borrow> auto& v) { return std::tie(v.setup); }
 auto parts(Is<Message> auto& v) { return std::tie(v.process, v.variables, v.folder, v.request); }

@@ -103,6 +103,8 @@ struct FetchRequest {
   bool wants_supplement = false;         ///< It costs a second request, and most drivers have none.
   std::optional<PlaceInOrder> place;     ///< With it, the entries that follow are fetched ahead.
   std::optional<base::Digest> key_note;  ///< The id of one to fetch after a miss.
+  std::vector<base::Digest> candidates;  ///< The keys under which its compile may be stored here.
+  unsigned first_remote = 0;             ///< Those before it are not asked.
 };
 struct FetchReply {
   enum class Kind { kMiss, kLeased, kHit };
@@ -113,6 +115,8 @@ struct FetchReply {
   store::Miss miss;
   std::vector<std::string> errors;  ///< For the journal.
   std::string supplement;  ///< Checked, and encoded as it is to be stored. Empty if there is none.
+  base::Digest key{};      ///< The entry's. A candidate's may differ from the request's.
+  unsigned next_remote = 0;  ///< The first that has not been asked, or 0 if there is none.
 };
 inline constexpr std::string_view kLeaseDone = "done";
 

@@ -19,8 +19,9 @@ Fetched missed(store::MissReason reason, std::string detail) {
 
 }  // namespace
 
-store::Found accept_entry(const base::Digest& key, FetchReply reply) {
-  auto entry = std::make_shared<store::Entry>(store::decode_entry(std::move(reply.entry), key));
+store::Found accept_entry(FetchReply reply) {
+  auto entry =
+      std::make_shared<store::Entry>(store::decode_entry(std::move(reply.entry), reply.key));
   entry->provenance = reply.provenance;
   entry->signature = std::move(reply.signature);
   if (!reply.supplement.empty()) {
@@ -82,7 +83,10 @@ Fetched RemoteClient::ask_helper(const FetchRequest& request) {
   if (!answer) throw Silence();
   auto reply = decode<FetchReply>(*answer);
   for (const std::string& error : reply.errors) store_.log.record_error(error, request.key);
-  if (reply.kind == FetchReply::Kind::kHit) return {accept_entry(request.key, std::move(reply))};
+  if (reply.kind == FetchReply::Kind::kHit) {
+    const unsigned next_remote = reply.next_remote;
+    return {.found = accept_entry(std::move(reply)), .next_remote = next_remote};
+  }
   store::Found found{.miss = std::move(reply.miss)};
   if (reply.kind == FetchReply::Kind::kMiss) return {std::move(found)};
   return {std::move(found), FleetLease(std::move(connection))};

@@ -27,11 +27,12 @@ class FleetLease {
 };
 
 /// The entry in a reply of kHit. Throws base::FormatError.
-store::Found accept_entry(const base::Digest& key, FetchReply reply);
+store::Found accept_entry(FetchReply reply);
 
 struct Fetched {
   store::Found found;
   FleetLease lease;
+  unsigned next_remote = 0;  ///< As in FetchReply.
 };
 
 /// Thread-safe, and fetches do not wait for each other. It holds no connection between them, so a

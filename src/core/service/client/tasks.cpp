@@ -17,6 +17,9 @@ std::vector<store::Task> task_for_each_remote(const settings::Settings& settings
   for (const std::string_view url : settings::split_urls(urls)) {
     store::Setup setup = make_setup(settings);
     setup.variables["CLKILN_REMOTE"] = url;
+    // An upload leaves in place the candidates that this host would take.
+    if (kind == store::TaskKind::kUpload)
+      setup.variables["CLKILN_TRUSTED_KEYS"] = settings.trusted_keys.string();
     base::Writer destination;
     for (const auto& [name, value] : setup.variables) {
       if (name.starts_with("AWS_") || name == "CLKILN_REMOTE" || name == "CLKILN_SIGNING_KEY")
