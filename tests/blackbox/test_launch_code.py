@@ -307,7 +307,8 @@ def test_hit_replaces_launch_code_that_a_crash_has_left_unwritten(box):
 def on_a_small_volume(box, preparation, *command, **how):
     """The driver's cache is a volume of its own, with what it has now."""
     script = (
-        'rm -rf kept && cp -a "$POCL_CACHE_DIR" kept && mount -t tmpfs -o size=4m tmpfs "$POCL_CACHE_DIR" && '
+        'rm -rf kept && cp -a "$POCL_CACHE_DIR" kept && '
+        'mount -t tmpfs -o size=4m tmpfs "$POCL_CACHE_DIR" && '
         f'cp -a kept/. "$POCL_CACHE_DIR" && {preparation} && exec "$@"'
     )
     return box.run("unshare", "-rm", "sh", "-c", script, "sh", *command, **how)
