@@ -304,6 +304,14 @@ def test_hit_replaces_launch_code_that_a_crash_has_left_unwritten(box):
     assert box.probe(*launches(8)).results == results
 
 
+def test_launch_code_in_a_relative_driver_cache_is_not_compiled_again(box):
+    box.env["POCL_CACHE_DIR"] = "relative"
+    box.probe(*launches(8))
+    gained = box.probe(*launches(4))
+    assert [call.name for call in gained.calls] == ["load"]
+    assert len(supplements(box)) == 1
+
+
 def on_a_small_volume(box, preparation, *command, **how):
     """The driver's cache is a volume of its own, with what it has now."""
     script = (

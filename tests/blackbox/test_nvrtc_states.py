@@ -2,9 +2,10 @@
 
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import nvrtc
+from harness import nvrtc, servers
 from harness.fleet import Fleet, patient
 
 pytestmark = pytest.mark.wide
@@ -53,6 +54,50 @@ def test_upload_and_fetch_take_no_other_state_s_place(fleet):
     assert compile_in(first, 4).compiles == 1
     assert compile_in(second, 1, 2, 3, env=OFFLINE).compiles == 0
     assert compile_in(fleet.reader(), 1, 3, 4).compiles == 0
+
+
+def test_states_keep_their_places_where_the_writer_cannot_check_them(box, fleet):
+    writer = fleet.writer(**OFFLINE)
+    compile_in(writer, 1, 2, 3)
+    writer.clkiln("export", box.work / "bundle")
+    passer = fleet.reader()
+    passer.clkiln("import", box.work / "bundle")
+    box.clkiln("keygen", "other.key")
+    passer.clkiln(
+        "push", "--signing-key", box.work / "other.key", env={"CLKILN_TRUSTED_KEYS": None}
+    )
+    assert compile_in(fleet.reader(), 1, 2, 3).compiles == 0
+
+
+@pytest.mark.parametrize("case", ["on another remote", "all places taken"])
+def test_hosts_that_miss_together_compile_once_whatever_states_are_there(fleet, case):
+    with servers.redis() as server:
+        urls = [patient(server.url)]
+        if case == "on another remote":
+            compile_in(fleet.writer(), 1)
+            urls.append(fleet.url + "&read-only")
+        else:
+            compile_in(fleet.writer(CLKILN_REMOTE=urls[0]), *range(1, 9))
+        hosts = [fleet.writer(CLKILN_REMOTE=" ".join(urls)) for _ in range(3)]
+        with ThreadPoolExecutor(len(hosts)) as pool:
+            runs = list(pool.map(lambda host: compile_in(host, 9), hosts))
+    assert sum(run.compiles for run in runs) == 1
+
+
+def test_states_are_fetched_ahead_past_another_that_has_their_number_here(fleet):
+    jobs = [{"source": SOURCE, "options": ["-I.", f"-DN={number}"]} for number in range(6)]
+
+    def compiles(machine, state, **how):
+        machine.write("h.h", f"#define VALUE {state}\n")
+        return nvrtc.run(machine, *nvrtc.client(nvrtc.library("nvrtc13"), *jobs), **how).compiles
+
+    reader = fleet.reader()
+    assert [compiles(fleet.writer(), state) for state in (1, 2, 3)] == [6, 6, 6]
+    assert compiles(reader, 2, env=OFFLINE) == 6
+    # The first program brings one entry, and each of the others two.
+    entries = f"len(glob.glob('{reader.cache}/v1/??/*.entry'))"
+    jobs[1]["before"] = f"import glob, time\nwhile {entries} < 17: time.sleep(0.05)"
+    assert compiles(reader, 3) == 0
 
 
 def test_state_of_one_remote_does_not_hide_another_s(box, fleet):

@@ -21,6 +21,7 @@ struct Destination {
   std::uint64_t failed = 0;
   std::uint64_t recordings = 0;
   bool down = false;
+  remote::Placed candidates;  ///< This host need not trust all that it passes on.
 };
 
 /// Whether the remote has the same order, or a supplement that is as large.
@@ -57,14 +58,18 @@ class Pusher {
   void push_entry(Destination& destination, const Outgoing& item) const {
     remote::Remote& remote = *destination.remote;
     const store::Entry& entry = *item.entry;
-    const store::CandidatePlace place = replaces_ && !entry.conditions
-                                            ? store::CandidatePlace{entry.key}
-                                            : place_on(remote, trust_, entry);
+    const store::CandidatePlace place =
+        replaces_ && !entry.conditions ? store::CandidatePlace{entry.key}
+                                       : place_on(remote, trust_, entry, destination.candidates);
     if (replaces_ || !place.holds_the_like_of(entry)) {
       remote.put(place.key.digest, encode_parcel(item.parcels.front()));
       if (const auto note = trust_.pack_key_note(entry))
         remote.put(note->key, encode_parcel(*note));
       ++destination.uploaded;
+      if (entry.conditions) {
+        destination.candidates[place.key.digest] = std::make_shared<store::Entry>(
+            store::Entry{.created = entry.created, .conditions = entry.conditions});
+      }
     } else if (place.present->created == entry.created) {
       ++destination.present;
     } else if (const store::EntryPtr own = opencl::keyed_apart(entry, *place.present)) {

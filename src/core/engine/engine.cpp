@@ -1,6 +1,7 @@
 #include "core/engine/engine.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "core/key/bypass.hpp"
 #include "core/service/client/tasks.hpp"
@@ -66,8 +67,10 @@ void Engine::run(Build& build) {
   if (!missing_in(build).empty() && steps.leases_and_fetches) {
     timeline.step("wait", [&] { take_leases(build, leases); });
     find_locally(store_.cache, build);  // Whoever held a lease may have stored the entry.
-    timeline.step("fetch",
-                  [&] { fetch(build, settings().lease_timeout - watch.elapsed(), leases); });
+    timeline.step("fetch", [&] {
+      for (Target* target : missing_in(build))
+        fetch(build, *target, settings().lease_timeout - watch.elapsed(), leases);
+    });
     compile_ahead(build, leases);
   }
   if (!missing_in(build).empty()) timeline.step("compile", [&] { build.compile_some(); });
@@ -140,34 +143,42 @@ void Engine::take_leases(Build& build, Leases& leases) const {
 }
 
 // Under the local lease, so that one process asks for all of this host's. Candidates are asked for
-// in turn, up to the first that no remote has, and the fleet's lease is that one's.
-void Engine::fetch(Build& build, base::Duration patience, Leases& leases) {
+// in turn, each from every remote that has it, up to the first that none has. The fleet's lease
+// comes with that answer. By then another host may have put its entry under a number that was
+// passed.
+void Engine::fetch(Build& build, Target& target, base::Duration patience, Leases& leases) {
+  using service::LeaseUse;
   const base::Stopwatch waited;
-  for (Target* target : missing_in(build)) {
-    std::vector<base::Digest> keys;
-    for (unsigned number = 0; number < target->candidates; ++number)
-      keys.push_back(key_of_candidate(*target, number));
-    unsigned first_remote = 0;
-    for (std::size_t number = 0; number < keys.size() && !target->found.entry;) {
-      const bool is_new_key = first_remote == 0;
-      service::Fetched fetched = remotes_.fetch(
-          {.key = keys[number],
-           .lease = target->is_captured_later || !is_new_key ? service::LeaseUse::kNone
-                                                             : service::LeaseUse::kTake,
-           .patience = patience - waited.elapsed(),
-           .wants_supplement = target->may_gain_supplement,
-           .place = target->place,
-           .key_note = number == 0 && is_new_key && build.steps().looks_ahead
-                           ? store::key_note_id(target->key)
-                           : std::nullopt,
-           .candidates = keys,
-           .first_remote = first_remote});
-      leases.emplace_back(std::move(fetched.lease));
-      const bool is_there = fetched.found.entry != nullptr;
-      if (consider(build, *target, std::move(fetched.found))) store_.cache.put(target->found.entry);
-      if (!is_there && is_new_key) break;
-      first_remote = fetched.next_remote;
-      if (first_remote == 0) ++number;
+  service::FetchRequest request{
+      .wants_supplement = target.may_gain_supplement,
+      .place = target.place,
+      .key_note = build.steps().looks_ahead ? store::key_note_id(target.key) : std::nullopt};
+  for (unsigned number = 0; number < target.candidates; ++number)
+    request.candidates.push_back(key_of_candidate(target, number));
+  std::set<base::Time> seen;
+  bool may_wait = !target.is_captured_later;
+  bool holds_lease = false;
+  for (unsigned number = 0; !target.found.entry;) {
+    request.key = key_of_candidate(target, number);
+    request.lease = may_wait && request.first_remote == 0 ? LeaseUse::kTake : LeaseUse::kNone;
+    request.patience = patience - waited.elapsed();
+    service::Fetched fetched = remotes_.fetch(request);
+    request.key_note.reset();
+    const bool may_have_passed_one = fetched.has_waited || fetched.lease.is_held();
+    holds_lease = holds_lease || fetched.lease.is_held();
+    leases.emplace_back(std::move(fetched.lease));
+    const store::EntryPtr entry = fetched.found.entry;
+    if (consider(build, target, std::move(fetched.found))) store_.cache.put(target.found.entry);
+    // A second wait is worth it only if the first has brought something.
+    if (entry && seen.insert(entry->created).second) may_wait = !holds_lease;
+    if (entry || request.first_remote != 0) {
+      request.first_remote = fetched.next_remote;
+      if (request.first_remote == 0) ++number;
+    } else if (may_have_passed_one && number > 0) {
+      number = 0;
+      may_wait = false;
+    } else {
+      break;
     }
   }
 }

@@ -30,7 +30,7 @@ class Engine {
   void note_arrival(Build& build);
   void credit_remotes(Build& build) const;
   void take_leases(Build& build, Leases& leases) const;
-  void fetch(Build& build, base::Duration patience, Leases& leases);
+  void fetch(Build& build, Target& target, base::Duration patience, Leases& leases);
   void compile_ahead(Build& build, const Leases& leases);
   void drop_refused(Build& build, const std::string& refusal);
 

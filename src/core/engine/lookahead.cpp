@@ -31,8 +31,12 @@ std::optional<service::PlaceInOrder> Lookahead::note(const Target& target) {
   if (has_left) stop();
   if (is_here || store_.settings.mode != settings::Mode::kOn) return std::nullopt;
 
-  service::PlaceInOrder place{order_->id(), name, store::device_part(target.key),
-                              target.may_gain_supplement, target.candidates};
+  service::PlaceInOrder place{order_->id(),
+                              name,
+                              store::device_part(target.key),
+                              target.may_gain_supplement,
+                              target.candidates,
+                              target.has_rejected};
   tell({Progress::Kind::kNeeds, place.device(), name, target.key.digest});
   return place;
 }

@@ -37,9 +37,10 @@ std::vector<remote::Parcel> own_parcels(const settings::Settings& owner, const s
 }
 
 base::Digest name_on(remote::Remote& remote, const settings::Settings& owner,
-                     const remote::Parcel& parcel) {
+                     const remote::Parcel& parcel, const base::Digest& local_key) {
   if (parcel.kind != remote::Parcel::Kind::kEntry) return parcel.key;
-  const store::Entry entry = unpack_entry(parcel);
+  store::Entry entry = unpack_entry(parcel);
+  entry.key.digest = local_key;
   return entry.conditions ? place_on(remote, remote::Trust(owner), entry).key.digest : parcel.key;
 }
 
@@ -112,7 +113,7 @@ Attempt try_upload(const store::Task& task, const std::vector<CallerPtr>& caller
   const auto parcels = own_parcels(owner, disk, task.entry);
   if (parcels.empty()) return {End::kGivenUp, "an entry left the cache before it was uploaded"};
   for (const remote::Parcel& parcel : parcels)
-    remote->put(name_on(*remote, owner, parcel), encode_parcel(parcel));
+    remote->put(name_on(*remote, owner, parcel, task.entry), encode_parcel(parcel));
   return {End::kDone};
 } catch (const remote::Failure& failure) {
   return after_failure(failure);

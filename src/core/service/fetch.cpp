@@ -35,6 +35,7 @@ FetchReply Fetch::run(const remote::Pipeline* pipeline) {
   if (lease_remote_ == nullptr) return std::move(reply_);
   try {
     const Turn turn = await_turn();
+    reply_.has_waited = turn == Turn::kOthersDone;
     // Even with the lease in hand: its last holder may have finished just after the first search.
     const bool found = turn != Turn::kNobody && try_remote(*lease_remote_);
     if (turn == Turn::kMine && !found) reply_.kind = ReplyKind::kLeased;
@@ -129,11 +130,11 @@ void Fetch::choose_lease_remote() {
 Fetch::Turn Fetch::await_turn() {
   const base::Stopwatch waited;
   for (;;) {
-    if (may_take_ && lease_remote_->take_lease(request_.key, holder_, kLeaseTerm)) {
+    if (may_take_ && lease_remote_->take_lease(lease_name(), holder_, kLeaseTerm)) {
       return Turn::kMine;
     }
     std::optional<base::Duration> last_seen;
-    while (const auto left = lease_remote_->lease_time_left(request_.key)) {
+    while (const auto left = lease_remote_->lease_time_left(lease_name())) {
       if (cancelled_ || waited.elapsed() >= request_.patience) return Turn::kNobody;
       last_seen = left;
       base::sleep_for(std::clamp<base::Duration>(waited.elapsed() / 8, 10ms, kLongestPoll));
@@ -148,7 +149,7 @@ void Fetch::abandon_lease() {
 }
 
 void Fetch::set_lease_term(base::Duration term) {
-  lease_remote_->set_lease_term(request_.key, holder_, term);
+  lease_remote_->set_lease_term(lease_name(), holder_, term);
 }
 
 void Fetch::note_miss(store::MissReason reason, const std::string& detail) {

@@ -46,6 +46,7 @@ class Fetch {
   void note_gain(Remote& remote, base::Duration waited, base::Duration saved) const;
   /// Gives the time that the server took.
   base::Duration fetch_supplement(Remote& remote, const store::Entry& entry);
+  [[nodiscard]] const base::Digest& lease_name() const { return request_.candidates.at(0); }
   void choose_lease_remote();
   Turn await_turn();
   void note_miss(store::MissReason reason, const std::string& detail);

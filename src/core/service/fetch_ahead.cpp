@@ -39,19 +39,20 @@ FetchReply FetchAhead::answer(const FetchRequest& request, Fetch& fetch) {
   };
   guess_ended_.wait(lock, [&] { return !is(State::kUnderWay); });
   const bool is_stored = is(State::kStored) && request.first_remote == 0;
+  const base::Digest stored_as = is_stored ? stored_as_.at(request.key) : base::Digest();
   if (std::ranges::any_of(passes_, [](const auto& pass) { return !pass.second.is_over; }))
     states_[request.key] = State::kTaken;
   const auto piped = pipelines_.extract(request.key);
   lock.unlock();
 
   // It may have come just after the application looked.
-  if (const store::EntryPtr entry = is_stored ? store_.cache.find(request.key).entry : nullptr) {
+  if (const store::EntryPtr entry = is_stored ? store_.cache.find(stored_as).entry : nullptr) {
     return {.kind = FetchReply::Kind::kHit,
             .entry = store::encode_entry(*entry),
             .signature = entry->signature,
             .provenance = entry->provenance,
             .supplement = entry->supplement ? store::encode_supplement(*entry->supplement) : "",
-            .key = request.key,
+            .key = stored_as,
             .next_remote = fleet_.remotes.size() > 1 ? 1U : 0U};
   }
   return fetch.run(piped ? piped.mapped().get() : nullptr);
@@ -118,7 +119,10 @@ std::optional<store::Order> FetchAhead::find_order(Pass& pass) {
 std::vector<base::Digest> FetchAhead::keys_to_fetch(const Pass& pass, const store::Order& order,
                                                     unsigned candidate) {
   const auto is_here = [&](const base::Digest& key) {
-    return store_.cache.disk().contains(store::Item::kEntry, key);
+    const std::lock_guard lock(mutex_);
+    // A remote's candidate need not be the one that has its number here.
+    return stored_as_.contains(key) ||
+           (!pass.place.has_rejected && store_.cache.disk().contains(store::Item::kEntry, key));
   };
   std::vector<base::Digest> keys;
   for (const store::Order::Program& program : order.after(pass.place.program)) {
@@ -187,7 +191,8 @@ std::vector<base::Digest> FetchAhead::ask_for_supplements(remote::Pipeline& pipe
 void FetchAhead::fetch_one(Pass& pass, const base::Digest& key,
                            const remote::Pipeline& pipeline) noexcept {
   bool is_own = false;
-  bool is_stored = false;
+  bool is_new = false;
+  store::EntryPtr stored;
   const base::Stopwatch watch;
   const bool is_sound = store::log_failure(store_.settings, "fetching ahead stopped: ", [&] {
     if (const std::lock_guard lock(mutex_);
@@ -205,18 +210,26 @@ void FetchAhead::fetch_one(Pass& pass, const base::Digest& key,
       pass.is_over = true;
     } else if (is_hit && reply.errors.empty()) {  // Else the build's own fetch records them.
       store::EntryPtr entry = accept_entry(std::move(reply)).entry;
-      // This cache may have that candidate under another number.
-      if (entry->conditions && store_.cache.place_for(*entry).key.digest != key) return;
-      if (store_.cache.writable()) store_.cache.disk().write(store::Item::kUnused, key, "");
-      is_stored = store_.cache.put(entry);
+      const store::CandidatePlace place = store_.cache.place_for(*entry);
+      if (place.holds_the_like_of(*entry)) {
+        stored = place.present;
+        return;
+      }
+      if (store_.cache.writable())
+        store_.cache.disk().write(store::Item::kUnused, place.key.digest, "");
+      is_new = store_.cache.put(entry);
+      if (is_new) stored = entry;
     }
   });
   if (!is_sound) pass.is_over = true;
   if (!is_own) return;
-  if (is_stored)
-    store_.log.note_work(store::Remark::Kind::kFetchedAhead, "fetch ahead", key, watch.elapsed());
+  if (is_new) {
+    store_.log.note_work(store::Remark::Kind::kFetchedAhead, "fetch ahead", stored->key.digest,
+                         watch.elapsed());
+  }
   const std::lock_guard lock(mutex_);
-  states_[key] = is_stored ? State::kStored : State::kTaken;
+  states_[key] = stored ? State::kStored : State::kTaken;
+  if (stored) stored_as_[key] = stored->key.digest;
   guess_ended_.notify_all();
 }
 

@@ -64,6 +64,7 @@ class FetchAhead {
   std::mutex mutex_;
   std::condition_variable guess_ended_;
   std::map<base::Digest, State> states_;
+  std::map<base::Digest, base::Digest> stored_as_;  ///< The key here of each that is kStored.
   std::map<base::Digest, std::shared_ptr<const remote::Pipeline>> pipelines_;  ///< By key.
   std::map<base::Digest, Pass> passes_;  ///< Last, since their threads use all else.
 };

@@ -24,7 +24,8 @@ auto parts(Is<Wake> auto& v) { return std::tie(v.task); }
 auto parts(Is<Watch> auto& v) { return std::tie(v.task); }
 auto parts(Is<Leave> auto& /*v*/) { return std::tuple(); }
 auto parts(Is<PlaceInOrder> auto& v) {
-  return std::tie(v.order, v.program, v.device_fields, v.wants_supplements, v.candidates);
+  return std::tie(v.order, v.program, v.device_fields, v.wants_supplements, v.candidates,
+                  v.has_rejected);
 }
 auto parts(Is<Device> auto& v) { return std::tie(v.setup, v.fingerprint, v.memory); }
 auto parts(Is<CompileAhead> auto& v) { return std::tie(v.place, v.key, v.device, v.is_outdated); }
@@ -37,7 +38,7 @@ auto parts(Is<FetchRequest> auto& v) {
 }
 auto parts(Is<FetchReply> auto& v) {
   return std::tie(v.kind, v.entry, v.signature, v.provenance, v.miss, v.errors, v.supplement,
-                  v.key, v.next_remote);
+                  v.key, v.next_remote, v.has_waited);
 }
 auto parts(Is<Borrow> auto& v) { return std::tie(v.setup); }
 auto parts(Is<Message> auto& v) { return std::tie(v.process, v.variables, v.folder, v.request); }

@@ -38,7 +38,8 @@ struct PlaceInOrder {
   base::Digest program{};  ///< Its name in the order.
   std::vector<key::Field> device_fields;
   bool wants_supplements = false;
-  unsigned candidates = 1;  ///< The most that a key may have.
+  unsigned candidates = 1;    ///< The most that a key may have.
+  bool has_rejected = false;  ///< So those that are here for other programs may not serve either.
 
   [[nodiscard]] base::Digest device() const { return key::digest_of(device_fields); }
   /// The same for all of one order's programs on one model of device.
@@ -103,8 +104,9 @@ struct FetchRequest {
   bool wants_supplement = false;         ///< It costs a second request, and most drivers have none.
   std::optional<PlaceInOrder> place;     ///< With it, the entries that follow are fetched ahead.
   std::optional<base::Digest> key_note;  ///< The id of one to fetch after a miss.
-  std::vector<base::Digest> candidates;  ///< The keys under which its compile may be stored here.
-  unsigned first_remote = 0;             ///< Those before it are not asked.
+  std::vector<base::Digest>
+      candidates;             ///< All the keys that its compile may get. The lease is the first's.
+  unsigned first_remote = 0;  ///< Those before it are not asked.
 };
 struct FetchReply {
   enum class Kind { kMiss, kLeased, kHit };
@@ -117,6 +119,7 @@ struct FetchReply {
   std::string supplement;  ///< Checked, and encoded as it is to be stored. Empty if there is none.
   base::Digest key{};      ///< The entry's. A candidate's may differ from the request's.
   unsigned next_remote = 0;  ///< The first that has not been asked, or 0 if there is none.
+  bool has_waited = false;   ///< For another host, which has finished.
 };
 inline constexpr std::string_view kLeaseDone = "done";
 

@@ -88,7 +88,8 @@ Fetched RemoteClient::ask_helper(const FetchRequest& request) {
     return {.found = accept_entry(std::move(reply)), .next_remote = next_remote};
   }
   store::Found found{.miss = std::move(reply.miss)};
-  if (reply.kind == FetchReply::Kind::kMiss) return {std::move(found)};
+  if (reply.kind == FetchReply::Kind::kMiss)
+    return {.found = std::move(found), .has_waited = reply.has_waited};
   return {std::move(found), FleetLease(std::move(connection))};
 }
 

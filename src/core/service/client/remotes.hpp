@@ -21,6 +21,8 @@ class FleetLease {
   FleetLease& operator=(FleetLease&&) = delete;
   ~FleetLease();
 
+  [[nodiscard]] bool is_held() const { return static_cast<bool>(connection_); }
+
  private:
   os::Socket connection_;
   int process_ = 0;
@@ -32,7 +34,9 @@ store::Found accept_entry(FetchReply reply);
 struct Fetched {
   store::Found found;
   FleetLease lease;
-  unsigned next_remote = 0;  ///< As in FetchReply.
+  // As in FetchReply.
+  unsigned next_remote = 0;
+  bool has_waited = false;
 };
 
 /// Thread-safe, and fetches do not wait for each other. It holds no connection between them, so a

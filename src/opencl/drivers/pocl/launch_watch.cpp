@@ -20,6 +20,7 @@
 #include "os/lock.hpp"
 #include "os/module.hpp"
 #include "os/mutex.hpp"
+#include "os/paths.hpp"
 #include "os/system.hpp"
 
 namespace clkiln::pocl {
@@ -66,7 +67,8 @@ bool add_seen_launch_code(store::Store& store, const WatchedProgram& program) {
   return has_all;
 }
 
-/// Which libraries this process has had from the driver, which keeps the launched ones loaded.
+/// Which libraries this process has had from the driver, which keeps the launched ones loaded:
+/// PoCL 7 the last 128.
 class UsedLaunchCode {
  public:
   bool has(const WatchedProgram& program, const std::string& name) {
@@ -75,7 +77,7 @@ class UsedLaunchCode {
       const os::LoadedLibraries libraries;
       loaded_.emplace();
       for (const os::LoadedLibrary& library : libraries.all())
-        loaded_->insert(library.path.lexically_normal());
+        loaded_->insert(os::joined(os::working_folder(), library.path).lexically_normal());
     }
     return loaded_->contains((program.build.folder / name).lexically_normal());
   }
