@@ -14,8 +14,8 @@
 namespace clkiln::cli {
 namespace {
 
-/// No parcels if it has been evicted, or is outdated: that one serves
-/// no build, and may be wrong. Throws base::FormatError.
+/// No parcels if it has been evicted, or is outdated: that one serves no build, and may be wrong.
+/// Throws base::FormatError.
 Outgoing pack_item(const store::Disk& disk, const remote::Trust& trust, const store::Stored& item) {
   std::vector<remote::Parcel> parcels;
   if (item.item == store::Item::kEntry) {

@@ -50,9 +50,17 @@ std::atomic<base::Duration>& credit_for_start() {
   return credit;
 }
 
+std::atomic<bool>& has_compiled() {
+  static std::atomic<bool> has = false;
+  return has;
+}
+
 }  // namespace
 
-base::Duration CompileClock::elapsed() const {
+CompileClock::CompileClock() : is_first_(!has_compiled()) {}
+
+base::Duration CompileClock::stop() const {
+  has_compiled() = true;
   const base::Duration all = watch_.elapsed();
   return all - std::clamp(os::time_waited_for_a_core() - waited_before_, base::Duration(), all);
 }

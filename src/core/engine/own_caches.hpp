@@ -18,9 +18,15 @@ bool would_be_compiled(const store::Store& store, const OwnCaches& caches, const
 /// Times a compile without its waits for a core, which the host of a hit need not have had.
 class CompileClock {
  public:
-  [[nodiscard]] base::Duration elapsed() const;
+  CompileClock();
+
+  /// When the compile has ended.
+  [[nodiscard]] base::Duration stop() const;
+  /// Whether none had ended in this process when it began, so that it starts the compiler.
+  [[nodiscard]] bool is_first() const { return is_first_; }
 
  private:
+  bool is_first_;
   base::Duration waited_before_ = os::time_waited_for_a_core();
   base::Stopwatch watch_;
 };

@@ -17,31 +17,32 @@ remote::Trust trust_to_upload(const settings::Settings& owner) {
 }
 
 /// Those of the order, or of the entry and its supplement, that are not another host's. The
-/// supplement comes first, so that whoever finds the entry finds both.
-std::vector<remote::Parcel> own_parcels(const settings::Settings& owner, const store::Disk& disk,
-                                        const base::Digest& key) {
+/// supplement comes first, so that whoever finds the entry finds both. Returns whether there were
+/// any.
+bool upload_own(remote::Remote& remote, const settings::Settings& owner, const store::Disk& disk,
+                const base::Digest& key) {
   const store::EntryPtr entry = disk.read_entry(key, store::Disk::Use::kNo);
   const auto order = entry ? std::nullopt : store::read_order(disk, key, store::Disk::Use::kNo);
-  if (!entry && !(order && order->compiled_here)) return {};
+  if (!entry && !(order && order->compiled_here)) return false;
   const remote::Trust trust = trust_to_upload(owner);
-  if (order) return {remote::pack_order(trust, *order)};
   std::vector<remote::Parcel> parcels;
   const auto add = [&](const auto& item) {
     if (item.provenance == store::Provenance::kOwn || (!trust.signs() && item.signature.empty()))
       parcels.push_back(trust.pack(item));
   };
-  if (entry->supplement) add(*entry->supplement);
-  add(*entry);
-  if (auto note = trust.pack_key_note(*entry)) parcels.push_back(*std::move(note));
-  return parcels;
-}
-
-base::Digest name_on(remote::Remote& remote, const settings::Settings& owner,
-                     const remote::Parcel& parcel, const base::Digest& local_key) {
-  if (parcel.kind != remote::Parcel::Kind::kEntry) return parcel.key;
-  store::Entry entry = unpack_entry(parcel);
-  entry.key.digest = local_key;
-  return entry.conditions ? place_on(remote, remote::Trust(owner), entry).key.digest : parcel.key;
+  if (order) {
+    parcels.push_back(remote::pack_order(trust, *order));
+  } else {
+    if (entry->supplement) add(*entry->supplement);
+    add(*entry);
+    if (auto note = trust.pack_key_note(*entry)) parcels.push_back(*std::move(note));
+  }
+  for (const remote::Parcel& parcel : parcels) {
+    const bool is_candidate = parcel.kind == remote::Parcel::Kind::kEntry && entry->conditions;
+    remote.put(is_candidate ? place_on(remote, trust, *entry).key.digest : parcel.key,
+               encode_parcel(parcel));
+  }
+  return !parcels.empty();
 }
 
 Attempt after_failure(const remote::Failure& failure) {
@@ -110,10 +111,8 @@ Attempt try_upload(const store::Task& task, const std::vector<CallerPtr>& caller
                      remote::recordings_for(disk, task.entry), remote::Presence::kByIndex);
     return {End::kDone};
   }
-  const auto parcels = own_parcels(owner, disk, task.entry);
-  if (parcels.empty()) return {End::kGivenUp, "an entry left the cache before it was uploaded"};
-  for (const remote::Parcel& parcel : parcels)
-    remote->put(name_on(*remote, owner, parcel, task.entry), encode_parcel(parcel));
+  if (!upload_own(*remote, owner, disk, task.entry))
+    return {End::kGivenUp, "an entry left the cache before it was uploaded"};
   return {End::kDone};
 } catch (const remote::Failure& failure) {
   return after_failure(failure);

@@ -105,17 +105,17 @@ void add_mentions(std::string_view text, Mentions& mentions) {
     return base::trim(mention.before()).ends_with('#') && !name.empty() &&
            is_word_part(name.front());
   };
-  if (has_mention(text, "include", is_computed)) mentions.has_computed_include = true;
+  mentions.has_computed_include =
+      mentions.has_computed_include || has_mention(text, "include", is_computed);
   const auto is_defined = [](const Mention& mention) {
     // As an option, it comes with and without its "-D".
     return mention.start == 0 || base::trim(mention.before()).ends_with("define");
   };
-  for (const std::string_view word : std::span(kPrinters).first(4)) {
-    if (has_mention(text, word, is_defined)) mentions.computes_with_path = true;
-  }
-  for (const std::string_view word : kPathWords) {
-    if (has_mention(text, word, may_compute)) mentions.computes_with_path = true;
-  }
+  bool& computes = mentions.computes_with_path;
+  for (const std::string_view word : std::span(kPrinters).first(4))
+    computes = computes || has_mention(text, word, is_defined);
+  for (const std::string_view word : kPathWords)
+    computes = computes || has_mention(text, word, may_compute);
 }
 
 /// Words from which ## could make the name of a macro such as __FILE__.

@@ -1,7 +1,6 @@
 #include "nvrtc/build/program_build.hpp"
 
 #include <algorithm>
-#include <atomic>
 
 #include "base/text.hpp"
 #include "nvrtc/build/variables.hpp"
@@ -77,13 +76,12 @@ bool ProgramBuild::compile() {
       std::ranges::none_of(options, turns_cache_off))
     options.insert(options.begin(), "-no-cache");
   const os::ObserverScope scope(will_store() ? observation_ : nullptr);
-  static std::atomic<bool> has_compiled = false;
-  is_first_compile_ = !has_compiled;
-  const engine::CompileClock watch;
+  const engine::CompileClock clock;
   started_ = base::now();
   compiled_ = {library_.compile(program_, options)};
-  target_.compile_time = watch.elapsed();
-  target_.compiled = has_compiled = true;
+  target_.compile_time = clock.stop();
+  is_first_compile_ = clock.is_first();
+  target_.compiled = true;
   return compiled_->status == kSuccess;
 }
 

@@ -1,6 +1,5 @@
 // From a miss to a compiled program.
 
-#include <atomic>
 #include <vector>
 
 #include "opencl/build/compile_request.hpp"
@@ -48,15 +47,12 @@ Compiled compile_watched(const store::Store& store, const BuildRequest& request,
 
   std::optional<scan::IncludeWatch> headers;
   if (!targets.empty() && request.policy.watches_headers) headers.emplace(request.recipe);
-  static std::atomic<bool> has_compiled = false;
-  const bool is_first = !has_compiled;
   const base::Duration worked_before = os::time_of_this_thread();
-  const engine::CompileClock watch;
-  Compiled compiled{run(salt), std::move(devices), watch.elapsed()};
+  const engine::CompileClock clock;
+  Compiled compiled{run(salt), std::move(devices), clock.stop()};
   if (!targets.empty() && targets.front().identity->quirks->builds_wait_for_launches)
     compiled.time = std::min(compiled.time, os::time_of_this_thread() - worked_before);
-  has_compiled = true;
-  compiled.was_first = is_first;
+  compiled.was_first = clock.is_first();
   compiled.salt = salt;
   compiled.is_to_be_stored = !is_given_up;
   compiled.salt_is_new = earlier.empty();

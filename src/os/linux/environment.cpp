@@ -95,11 +95,14 @@ base::Path user_cache_folder() {
 
 base::Path account_cache_folder() {
   if (const auto folder = get_variable("XDG_CACHE_HOME")) return *folder;
-  passwd account{};
-  passwd* found = nullptr;
-  std::string texts(16 << 10, '\0');
-  getpwuid_r(getuid(), &account, texts.data(), texts.size(), &found);
-  return found != nullptr ? base::Path(account.pw_dir) / ".cache" : "";
+  // Each build asks, and the answer may come from a server.
+  return base::made_once([] {
+    passwd account{};
+    passwd* found = nullptr;
+    std::string texts(16 << 10, '\0');
+    getpwuid_r(getuid(), &account, texts.data(), texts.size(), &found);
+    return found != nullptr ? base::Path(account.pw_dir) / ".cache" : "";
+  });
 }
 
 base::Path user_settings_folder() {

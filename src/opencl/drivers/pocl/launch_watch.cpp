@@ -75,9 +75,10 @@ class UsedLaunchCode {
     if (program.may_be_exported && is_generic(name)) return true;
     if (!loaded_) {
       const os::LoadedLibraries libraries;
+      const base::Path here = os::working_folder();
       loaded_.emplace();
       for (const os::LoadedLibrary& library : libraries.all())
-        loaded_->insert(os::joined(os::working_folder(), library.path).lexically_normal());
+        loaded_->insert(os::joined(here, library.path).lexically_normal());
     }
     return loaded_->contains((program.build.folder / name).lexically_normal());
   }
@@ -113,8 +114,7 @@ void look_at(const settings::Settings& settings, const WatchedProgram& program,
     service::queue_task(store, task_for(settings, program));
 }
 
-void count_saved_launches(const Watched& programs) {
-  UsedLaunchCode used;
+void count_saved_launches(const Watched& programs, UsedLaunchCode& used) {
   for (const auto& each : programs) {
     const WatchedProgram& program = each.second.second;
     if (!program.saves_compiles) continue;
@@ -129,8 +129,7 @@ void count_saved_launches(const Watched& programs) {
   }
 }
 
-void look_at_each(const Watched& programs) {
-  UsedLaunchCode used;
+void look_at_each(const Watched& programs, UsedLaunchCode& used) {
   for (const auto& each : programs) {
     store::log_failure(each.second.first, "launch code: ", [&] {
       look_at(each.second.first, each.second.second, used);
@@ -166,8 +165,9 @@ void take_last_look_at_launches() noexcept {
     const std::lock_guard lock(the_watch().mutex);
     programs.swap(the_watch().programs);
   }
-  count_saved_launches(programs);
-  look_at_each(programs);
+  UsedLaunchCode used;
+  count_saved_launches(programs, used);
+  look_at_each(programs, used);
   tell_service_to_forget(programs);
 }
 
@@ -182,7 +182,8 @@ void look_at_launches() {
   std::unique_lock lock(the_watch().mutex);
   const Watched programs = the_watch().programs;
   lock.unlock();
-  look_at_each(programs);
+  UsedLaunchCode used;
+  look_at_each(programs, used);
 }
 
 void watch_launches(const store::Store& store, const scan::Recipe& recipe, WatchedProgram program) {

@@ -24,6 +24,8 @@ bool has_room(const base::Path& cache, const FolderBinary::Libraries& libraries)
 /// Nothing is synced, so after a crash of the machine a file may be there and not be whole. The
 /// driver would use that one, so it goes.
 bool keep_if_whole(const base::Path& path, std::string_view content) {
+  std::error_code ignored;
+  if (!std::filesystem::exists(path, ignored)) return false;
   if (os::read_if_readable(path, content.size()) == content) return true;
   os::remove_file(path);
   return false;
